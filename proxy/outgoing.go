@@ -58,7 +58,7 @@ func (x *exchange) Prepare(out http.Header) {
 			zap.String("header", x.table.clients.header), zap.Stringer("peer", m.Addr))
 	}
 
-	// The Transport may read these after the request is over, so they are not pooled.
+	// These may still be read after the request is over, so they are not pooled.
 	v := []string{chain, addr, scheme, host, m.KeyID, m.Plan}
 	for i, name := range [...]string{headerForwardedFor, headerRealIP, headerForwardedProto, headerForwardedHost, headerKeyID, headerPlan} {
 		if v[i] != "" {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -252,4 +253,30 @@ func TestSignedInConnectionServesOneClientConnection(t *testing.T) {
 		_ = user.Close()
 	}
 	harness.Eventually(t, "the signed-in connections to close", func() bool { return open.Load() == 0 })
+}
+
+// The backend sends more than it announced, while other requests queue for its connection.
+func TestSurplusBytesReachNoOtherClient(t *testing.T) {
+	t.Parallel()
+	const whole = "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s"
+	for _, size := range []int{0, 10, 4055, 12_000} { // one ends just where the read buffer does
+		body := strings.Repeat("x", size)
+		b := newSocketBackend(t).serve(func(c *socket) {
+			for c.head() != "" {
+				c.say(fmt.Sprintf(whole+whole, size, body, 6, "secret"))
+			}
+		})
+		s := harness.Start(t, poolYAML("max_in_flight: 1", b.URL))
+		var clients sync.WaitGroup
+		for range 8 {
+			clients.Go(func() {
+				for range 25 {
+					if got := s.Get("/"); got.Status != 200 || got.Body != body {
+						t.Errorf("%d bytes: got %d and %.20q", size, got.Status, got.Body)
+					}
+				}
+			})
+		}
+		clients.Wait()
+	}
 }

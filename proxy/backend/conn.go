@@ -1,11 +1,11 @@
 package backend
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"slices"
 	"sync"
@@ -16,55 +16,90 @@ import (
 
 const http1 = "http/1.1"
 
-// conn is one HTTP/1.1 connection to a backend. The Transport speaks HTTP on
-// it, but its pool is not used: that cannot say which connection a request
-// gets, or whether a failed request was sent.
+// The states of a conn.
+const (
+	reserved = iota // a request awaits its response
+	heard           // something has arrived since
+	offered         // the response is over, and nothing has followed it
+)
+
+// conn is one HTTP/1.1 connection to a backend, which one request at a time reserves.
 type conn struct {
 	net.Conn // socket, or TLS on top of it
 	socket   *wire.Conn
-	http     *http.ClientConn
-	// sent and heard say whether the current request moved any byte.
-	sent, heard, stalled atomic.Bool
-	// surplus, unless 0, is the offset of a byte to leave out of the next write.
-	surplus int
+	reader   *bufio.Reader
+	writer   *bufio.Writer
+	trip
+
+	// The reader is the listening goroutine's until a response begins, and then the request's.
+	state  atomic.Int32
+	turn   chan error // from the listener: the connection is on offer, or a response has begun
+	resume chan bool  // to the listener: listen again, or end
 
 	closing sync.Once
 	closed  chan struct{}
-}
-
-type connKey struct{}
-
-// transport wraps the connection that its context brings.
-var transport = &http.Transport{
-	DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return ctx.Value(connKey{}).(*conn), nil
-	},
-	DisableCompression:     true,
-	MaxResponseHeaderBytes: maxResponseBytes,
+	cause   error // why it was closed, if Sluice knows better than the socket
 }
 
 // open returns a new connection, reserved for one request.
 func (e *endpoint) open(ctx context.Context) (*conn, error) {
-	c := &conn{closed: make(chan struct{})}
+	c := &conn{turn: make(chan error, 1), resume: make(chan bool, 2), closed: make(chan struct{})}
 	var err error
 	if c.Conn, c.socket, err = e.connect(ctx, http1); err != nil {
 		return nil, err
 	}
-	if c.http, err = transport.NewClientConn(context.WithValue(ctx, connKey{}, c), "http", e.addr); err == nil {
-		err = c.http.Reserve()
-	}
-	if err != nil {
-		c.discard()
-		return nil, dialError{err}
-	}
+	c.reader, c.writer = bufio.NewReader(c), bufio.NewWriter(c)
+	go c.listen()
 	return c, nil
 }
 
-func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if n > 0 {
-		c.heard.Store(true)
+// listen waits for the first byte of each response. If the backend hangs up or
+// speaks out of turn, it closes the connection: such bytes would pass for the
+// next client's response. So a released connection is on offer only once
+// everything that had arrived is known to have been read.
+func (c *conn) listen() {
+	defer close(c.turn)
+	offer := func() {
+		c.state.Store(offered)
+		c.turn <- nil
 	}
+	for {
+		_, err := c.reader.Peek(1)
+		if c.state.Swap(heard) != reserved {
+			c.discard()
+			return
+		}
+		c.turn <- err
+		if !<-c.resume {
+			return
+		}
+		c.socket.WhenEmpty(offer)
+	}
+}
+
+// reserve claims a released connection, unless it turns out to be unfit.
+func (c *conn) reserve() bool {
+	<-c.turn
+	return c.state.CompareAndSwap(offered, reserved)
+}
+
+// release ends a request's use of the connection, and reports whether another may have it.
+func (c *conn) release() bool {
+	if !c.finished() {
+		return false
+	}
+	c.trip = trip{}
+	c.resume <- true
+	return true
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if !c.inBody && c.received >= maxResponseBytes {
+		c.fail(errLongHeaders) // the parser may blame the line that this cuts short
+		return 0, errLongHeaders
+	}
+	n, err := c.Conn.Read(p)
+	c.received += int64(n)
 	return n, err
 }
 
@@ -78,20 +113,15 @@ func (c *conn) Write(p []byte) (int, error) {
 	if n > 0 {
 		c.sent.Store(true)
 	}
-	switch {
-	case err == nil:
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		c.stalled.Store(true)
-	default:
-		// A backend that refuses an upload answers and hangs up. Reporting the
-		// error now would make the Transport throw that answer away, so wait for
-		// the reading side, which is bound to fail too.
-		<-c.closed
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		c.fail(errStalled)
+	} else if err != nil {
+		c.hungUp = true
 	}
 	return n, err
 }
 
-// ReadFrom spares the Transport a new buffer for each upload.
+// ReadFrom spares net/http a new buffer for each upload.
 func (c *conn) ReadFrom(r io.Reader) (int64, error) {
 	var size int64
 	if body, ok := r.(*io.LimitedReader); ok {
@@ -113,9 +143,13 @@ func (c *conn) Close() error {
 }
 
 // discard closes the connection, which fails whatever is under way on it.
-func (c *conn) discard() {
+func (c *conn) discard() { c.fail(nil) }
+
+func (c *conn) fail(cause error) {
 	c.closing.Do(func() {
+		c.cause = cause
 		close(c.closed)
+		c.resume <- false
 		_ = c.Conn.Close()
 	})
 }

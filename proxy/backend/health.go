@@ -89,7 +89,8 @@ func (e *endpoint) check(ctx context.Context, s *settings) error {
 			return err
 		}
 		defer c.discard()
-		via, req.Close = c.http, true
+		context.AfterFunc(ctx, func() { c.fail(ctx.Err()) })
+		via, req.Close = c, true
 	}
 	res, err := via.RoundTrip(req.WithContext(ctx))
 	if err != nil {

@@ -43,7 +43,7 @@ func (s *idleConns) take(maxIdle time.Duration) *conn {
 			c.discard()
 			return nil
 		}
-		if c.http.Reserve() == nil { // it fails if the backend has hung up
+		if c.reserve() {
 			return c
 		}
 		c.discard()
@@ -64,15 +64,14 @@ func (s *idleConns) pop() *conn {
 
 // put keeps c if it is fit for another request, and closes it otherwise.
 func (s *idleConns) put(c *conn) {
-	if c.http.Available() > 0 {
+	if c.release() {
 		s.parking.enter(c)
 		if s.push(c) {
 			return
 		}
 		s.parking.leave(c)
 	}
-	_ = c.http.Close()
-	c.discard() // a tunnel's connection is no longer the Transport's to close
+	c.discard()
 }
 
 func (s *idleConns) push(c *conn) bool {

@@ -25,7 +25,7 @@ func (c *call) wellFormed() bool {
 
 // Shared header values, which nothing writes to.
 var (
-	noUserAgent = []string{""} // keeps the Transport from sending its own
+	noUserAgent = []string{""} // keeps net/http from sending its own
 	identity    = []string{"identity"}
 )
 

@@ -140,7 +140,7 @@ func (r *relay) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return tunnel{client, io.MultiReader(early, client)}, buffered, nil
 }
 
-// tunnel is the client's end of a WebSocket. It starts with the frames that came
+// tunnel is one end of a WebSocket. It starts with the frames that came
 // with the handshake, which httputil would lose. Neither end has CloseWrite, so
 // when one side hangs up both are closed.
 type tunnel struct {

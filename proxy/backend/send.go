@@ -47,7 +47,7 @@ func (c *call) mayMoveOn(err error) bool {
 }
 
 // outcome ends the wait for the response's headers, and names the true cause
-// of an error: the Transport knows only that its connection broke.
+// of an error: a round trip knows only that its connection broke.
 func (c *call) outcome(res *http.Response, err error) (*http.Response, error) {
 	uploadErr := c.upload.detach()
 	c.watchdog.Disarm()
@@ -56,8 +56,6 @@ func (c *call) outcome(res *http.Response, err error) (*http.Response, error) {
 		return nil, uploadErr
 	case c.timedOut.Load():
 		return nil, errTimeout
-	case err != nil && c.conn != nil && c.conn.stalled.Load():
-		return nil, errStalled
 	case errors.Is(err, context.Canceled) && c.in.Context().Err() != nil:
 		return nil, errClientLeft
 	}
@@ -93,22 +91,20 @@ func (c *call) send(out *http.Request, e *endpoint, signedIn *signIn) (*http.Res
 // mayResend reports whether a request whose connection broke can be sent on
 // another: it cannot have run, or it can run twice.
 func (c *call) mayResend() bool {
-	if c.timedOut.Load() || c.conn.heard.Load() || c.upload.begun() {
+	if c.timedOut.Load() || c.conn.received > 0 || c.upload.begun() {
 		return false
 	}
 	return !c.conn.sent.Load() || c.repeatable()
 }
 
 func (c *call) sendHTTP1(out *http.Request, e *endpoint) (*http.Response, error) {
-	c.conn.sent.Store(false)
-	c.conn.heard.Store(false)
 	c.aim(out, e)
 	if c.upload == nil {
 		c.watchdog.Arm(c.settings.Timeout, nil)
 	} else {
 		c.conn.socket.SetStallTimeout(c.settings.stallTimeout())
 	}
-	res, err := c.conn.http.RoundTrip(out)
+	res, err := c.conn.RoundTrip(out)
 	c.delivered = c.delivered || err == nil || c.conn.sent.Load()
 	return res, err
 }

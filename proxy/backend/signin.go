@@ -27,7 +27,7 @@ func signsConnectionIn(h http.Header) bool { return hasConnectionScheme(h["Autho
 
 func hasConnectionScheme(lines []string) bool {
 	return slices.ContainsFunc(lines, func(line string) bool {
-		line = strings.TrimLeft(line, " \t") // HTTP/2 can carry these, and the Transport drops them
+		line = strings.TrimLeft(line, " \t") // HTTP/2 can carry these, and net/http drops them
 		return slices.ContainsFunc(connectionSchemes, func(scheme string) bool { return hasPrefixFold(line, scheme) })
 	})
 }

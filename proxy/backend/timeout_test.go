@@ -28,6 +28,8 @@ type rig struct {
 	failure chan *Failure
 }
 
+type connKey struct{}
+
 func newRig(t *testing.T, script func(c net.Conn, r *http.Request), adjust ...func(*Config)) *rig {
 	front, back := wiretest.Listen(), wiretest.Listen()
 	go func() {

@@ -21,7 +21,7 @@ const (
 	maxReadAhead = 64 << 10
 )
 
-// upload is a request body on its way to a backend. The Transport reads it on
+// upload is a request body on its way to a backend. It is read on
 // another goroutine, perhaps still after the call has ended. The methods that a
 // call uses also work on nil, which stands for nothing to stream.
 type upload struct {

@@ -26,6 +26,9 @@ type Conn struct {
 	opened time.Time
 	// These three are durations. The moments count from opened.
 	moved, writeBy, stall atomic.Int64
+
+	whenEmpty func()
+	probing   probingReader
 }
 
 // NewConn takes over the write deadline of c.
@@ -44,8 +47,23 @@ func (c *Conn) Quiet() time.Duration { return time.Duration(c.age() - c.moved.Lo
 
 func (c *Conn) age() int64 { return int64(time.Since(c.opened)) }
 
-func (c *Conn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+// WhenEmpty has f called once, by the first Read that finds nothing to read,
+// before it waits. Only the goroutine that reads may call it.
+func (c *Conn) WhenEmpty(f func()) { c.whenEmpty = f }
+
+func (c *Conn) noteEmpty() {
+	if f := c.whenEmpty; f != nil {
+		c.whenEmpty = nil
+		f()
+	}
+}
+
+func (c *Conn) Read(p []byte) (n int, err error) {
+	if c.whenEmpty != nil {
+		n, err = c.readProbing(p)
+	} else {
+		n, err = c.Conn.Read(p)
+	}
 	if n > 0 {
 		c.moved.Store(c.age())
 	}
