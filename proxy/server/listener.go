@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -95,6 +96,14 @@ type conn struct {
 	lifetime context.Context
 	end      context.CancelFunc
 	tails    tails
+}
+
+// Write first lets the other requests that are ready catch up, so that a busy
+// process does its writes in a row. That keeps the kernel's code in the cache and
+// wakes a local client less often. With nothing else ready, it waits for nothing.
+func (c *conn) Write(p []byte) (int, error) {
+	runtime.Gosched()
+	return c.Conn.Write(p)
 }
 
 func (c *conn) Close() error {
