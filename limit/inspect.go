@@ -7,7 +7,8 @@ import "slices"
 // FailLocal gives what this process would answer.
 func (l *Limiter) Peek(charges []Charge) ([]State, error) {
 	charges = fitCosts(charges)
-	return inspect(l.main, charges, actPeek, func(failed *job) {
+	states := make([]State, len(charges))
+	err := inspect(l.main, charges, actPeek, states, func(failed *job) {
 		if l.failsLocally() && l.local.do(failed, failed.lines) == nil {
 			for i := range failed.lines {
 				ln := &failed.lines[i]
@@ -15,11 +16,16 @@ func (l *Limiter) Peek(charges []Charge) ([]State, error) {
 			}
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	return states, nil
 }
 
 // Reset clears the charges' buckets and bans, and returns their states before
 // that. Other instances stop refusing within a second. While Redis is down it
-// clears only this process's own counts, and returns ErrUnavailable.
+// clears only what it can reach: it returns ErrUnavailable, and for those buckets
+// the states that this process's own counts had.
 func (l *Limiter) Reset(charges []Charge) ([]State, error) {
 	charges = fitCosts(charges)
 	defer func() {
@@ -27,13 +33,18 @@ func (l *Limiter) Reset(charges []Charge) ([]State, error) {
 			l.refusals.forgetBucket(&charges[i])
 		}
 	}()
+	states := make([]State, len(charges))
 	if l.redis != nil {
-		if _, err := inspect(l.local, charges, actReset, nil); err != nil {
+		if err := inspect(l.local, charges, actReset, states, nil); err != nil {
 			return nil, err
 		}
 		l.debts.forgive(charges)
 	}
-	return inspect(l.main, charges, actReset, nil)
+	err := inspect(l.main, charges, actReset, states, nil)
+	if err != nil && l.redis == nil {
+		return nil, err
+	}
+	return states, err
 }
 
 func fitCosts(charges []Charge) []Charge {
@@ -44,20 +55,21 @@ func fitCosts(charges []Charge) []Charge {
 	return charges
 }
 
-func inspect(s *store, charges []Charge, a action, failed func(*job)) ([]State, error) {
+// inspect carries out the action, and replaces the states for which it gets an answer.
+func inspect(s *store, charges []Charge, a action, states []State, failed func(*job)) error {
 	lines, err := appendLines(nil, charges)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i := range lines {
-		lines[i].action = a
+		lines[i].action, lines[i].state = a, states[i]
 	}
-	if err := s.carryOut(new(job), lines, failed); err != nil {
-		return nil, unavailable(err)
-	}
-	states := make([]State, len(lines))
+	err = s.carryOut(new(job), lines, failed)
 	for _, ln := range lines {
 		states[ln.charge] = ln.state
 	}
-	return states, nil
+	if err != nil {
+		return unavailable(err)
+	}
+	return nil
 }

@@ -3,6 +3,7 @@
 package limit
 
 import (
+	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -240,6 +241,11 @@ func TestFailedShardLeavesTheOthersStatesTrue(t *testing.T) {
 	equal(t, "error", err, nil)
 	equal(t, "left", [2]int64{states[0].Remaining, states[1].Remaining}, [2]int64{4, 0})
 	equal(t, "the unchecked limit", allow.admits(t, 0, orphan, drained).States[0], State{Remaining: 5})
+
+	states, err = local.Reset([]Charge{orphan, drained})
+	equal(t, "a reset's error", errors.Is(err, ErrUnavailable), true)
+	equal(t, "left before the reset", [2]int64{states[0].Remaining, states[1].Remaining}, [2]int64{4, 0})
+	equal(t, "left after it", [2]int64{local.left(orphan), local.left(drained)}, [2]int64{5, 5})
 }
 
 func TestSlotsWithoutAMaster(t *testing.T) {

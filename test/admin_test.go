@@ -218,6 +218,7 @@ func TestAdminReadinessFailsOnlyWhileDraining(t *testing.T) {
 	if r := s.Do("DELETE", s.AdminURL+"/api/clients/127.0.0.1", ""); r.Status != 503 || !strings.Contains(r.Body, "repeat the reset") {
 		t.Errorf("a reset with Redis down: %+v", r)
 	}
+	s.WaitLog("bucket reset") // of what it did clear
 
 	s.Signal(syscall.SIGTERM)
 	adminAwaitMetrics(t, s, "sluice_draining 1")

@@ -85,10 +85,6 @@ func (s *Server) reset(r *http.Request) (Reset, *ProblemError) {
 		return Reset{}, problem
 	}
 	cleared, problem := readBuckets(toClear, s.limiter.Reset)
-	if problem != nil {
-		problem.Detail += "; this instance's own counts are cleared, so repeat the reset once Redis is back"
-		return Reset{}, problem
-	}
 	for _, b := range cleared {
 		if b.Used() {
 			// A warning, so that the record survives log.level: warn.
@@ -96,6 +92,10 @@ func (s *Server) reset(r *http.Request) (Reset, *ProblemError) {
 				zap.Int64("capacity", b.Capacity), zap.Int64("remaining", b.Remaining), zap.Bool("banned", b.Banned),
 				zap.Float64("reset_seconds", b.ResetSeconds), zap.String("by", r.RemoteAddr))
 		}
+	}
+	if problem != nil {
+		problem.Detail += "; this instance's own counts are cleared, so repeat the reset once Redis is back"
+		return Reset{}, problem
 	}
 	return Reset{cleared, kept}, nil
 }
@@ -134,15 +134,17 @@ func noSuchBucket(s *series, name string) *ProblemError {
 	return &ProblemError{Status: http.StatusNotFound, Detail: detail}
 }
 
-// readBuckets runs Peek or Reset, and describes the states that it returns.
-func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.State, error)) ([]Bucket, *ProblemError) {
+// readBuckets runs Peek or Reset, and describes the states that it returns,
+// as a Reset that partly fails does too.
+func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.State, error)) (_ []Bucket, problem *ProblemError) {
 	states, err := read(charges)
 	if err != nil {
-		return nil, &ProblemError{Status: http.StatusServiceUnavailable, Detail: err.Error()}
+		problem = &ProblemError{Status: http.StatusServiceUnavailable, Detail: err.Error()}
 	}
-	buckets := make([]Bucket, len(charges))
-	for i, c := range charges {
-		spec, state := c.Limit.Spec(), states[i]
+	buckets := make([]Bucket, len(states))
+	for i, state := range states {
+		c := charges[i]
+		spec := c.Limit.Spec()
 		buckets[i] = Bucket{
 			Limit:        spec.Name,
 			Route:        c.Scope,
@@ -157,7 +159,7 @@ func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.Stat
 			ResetSeconds: state.Reset.Seconds(),
 		}
 	}
-	return withoutGuesses(buckets), nil
+	return withoutGuesses(buckets), problem
 }
 
 // withoutGuesses leaves one untouched bucket for a limit at most. A text can

@@ -48,6 +48,7 @@ function bucket(b) {
   const time = duration(b.reset_seconds);
   const state = b.banned ? pill("bad", `Banned for ${time}`) : b.refused && pill(b.shadow ? "shadowed" : "warn", `Must wait ${time}`);
   const whole = !b.refused && b.algorithm !== "concurrency" && ` · whole again in ${time}`;
+  const where = b.route ? " on every route" : ""; // a reset takes a whole limit
   return h("li", { "data-limit": b.limit },
     h("div.row",
       h("span.grow", h("b", b.limit), b.route && h("span.muted", ` on ${b.route}`), shadowMark(b.shadow), " ", state),
@@ -55,7 +56,7 @@ function bucket(b) {
     bar(b.remaining < b.capacity / 5 ? "refused" : "admitted", b.remaining, b.capacity),
     h("div.row",
       h("span.muted.small.grow", b.description, whole),
-      h("button", { type: "button", value: b.limit, "data-algorithm": b.algorithm, "aria-label": `Reset ${b.limit}` }, "Reset")));
+      h("button", { type: "button", value: b.limit, "data-algorithm": b.algorithm, "data-where": where, "aria-label": `Reset ${b.limit}${where}` }, `Reset${where}`)));
 }
 
 /** Resets one limit or, with "", all but the quotas. */
@@ -84,5 +85,5 @@ $("clients").addEventListener("click", async ({ target }) => {
 $("usage").addEventListener("click", ({ target }) => {
   if (!target.matches("button")) return;
   const quota = target.dataset.algorithm === "quota";
-  if (!quota || confirm(`Give ${client} the whole of the quota ${target.value} again? This cannot be undone.`)) reset(target.value);
+  if (!quota || confirm(`Give ${client} the whole of the quota ${target.value} again${target.dataset.where}? This cannot be undone.`)) reset(target.value);
 });
