@@ -7,6 +7,9 @@ import "strings"
 // looked up and replayed.
 type masks map[string]func(value string) string
 
+// withheld stands in the log for a value of which not even a hash is shown.
+const withheld = "***"
+
 func newMasks(t *Table) masks {
 	m := masks{}
 	add := func(sources []Source, mask func(string) string) {
@@ -17,10 +20,22 @@ func newMasks(t *Table) masks {
 		}
 	}
 	for _, r := range t.rules {
-		add(r.sources, func(value string) string { return hashed(unescape(value)) })
+		add(r.sources, maskPerValue)
 	}
-	add(t.keys.from, func(string) string { return "***" })
+	add(t.keys.from, func(string) string { return withheld })
 	return m
+}
+
+// maskPerValue hashes as much of a value as names the bucket, and withholds the rest.
+func maskPerValue(value string) string {
+	field, rest := cutField(value)
+	if field != "" {
+		field = hashed(unescape(field))
+	}
+	if rest != "" {
+		return field + ";" + withheld
+	}
+	return field
 }
 
 // apply returns a request target with its secrets masked.

@@ -134,7 +134,8 @@ func (m *Match) charge(req *Request, r *rule, route *route) {
 	if r.quota && (m.preflight || m.Verdict != Forward) {
 		return
 	}
-	c := limit.Charge{Limit: r.Limit, Cost: 1, Metered: r.perKey && m.KeyID != ""}
+	// With a second source, a key's holder could make any number of metered buckets.
+	c := limit.Charge{Limit: r.Limit, Cost: 1, Metered: r.perKey && len(r.sources) == 1 && m.KeyID != ""}
 	if !r.flat {
 		// An odd spelling can pair a plan with a costly route that it was never sized for.
 		c.Cost = min(max(route.Cost, 1), r.Limit.Capacity())

@@ -130,6 +130,34 @@ func TestKeyDetails(t *testing.T) {
 	}
 }
 
+func TestOnlyBucketsOfAKeyAloneAreMetered(t *testing.T) {
+	c := meteredConfig(t)
+	c.Routes = []Route{{Name: "all", Path: "/", Backend: "b", APIKey: KeyRequired, Rules: []*Rule{
+		bucket(t, "by-route", "api_key", "route"), bucket(t, "by-user", "api_key", "header:X-User"), bucket(t, "by-ip", "api_key", "ip"),
+	}}}
+	got := matchOf(tableOf(t, c), "GET /\nX-Api-Key: b\nX-User: ann").Charges
+	if !got[0].Metered || got[1].Metered || got[2].Metered {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestLoggedTargetNamesTheBucketThatWasCharged(t *testing.T) {
+	c := meteredConfig(t)
+
+	c.Routes = []Route{{Path: "/", Backend: "b", Rules: []*Rule{bucket(t, "user", "query:u"), bucket(t, "key", "query:key")}}}
+	table := tableOf(t, c)
+	for _, target := range []string{"/?u=bob", "/?u=b%6Fb;secret", "/?u=;secret", "/?u=bob#secret&key=secret"} {
+		logged := requestOf("GET " + table.masks.apply(target))
+		logged.Masked = true
+		var replayed Match
+		table.Match(logged, &replayed)
+		if served := matchOf(table, "GET "+target); strings.Contains(logged.Target, "secret") ||
+			replayed.Charges[0].Client != served.Charges[0].Client || replayed.Charges[1].Client != served.Client {
+			t.Errorf("%s is logged as %s, which charges %s", target, logged.Target, chargeList(replayed.Charges))
+		}
+	}
+}
+
 func TestBucketsOfAClient(t *testing.T) {
 	c := meteredConfig(t)
 	user, pair := bucket(t, "user", "header:X-User", "route"), bucket(t, "pair", "ip", "cookie:id")

@@ -91,7 +91,7 @@ func (r *rule) client(req *Request, m *Match) string {
 			part = m.KeyID
 		} else if value := source.value(req, m.query()); req.Masked && isHashed(value) {
 			part = value
-		} else if value != "" {
+		} else if value != "" && (!req.Masked || value != withheld) {
 			part = hashed(value)
 		}
 		parts = append(parts, part)
