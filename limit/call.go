@@ -22,6 +22,7 @@ const (
 	actRenew
 	actAdd
 	actClock
+	actRefused
 )
 
 const (

@@ -24,6 +24,7 @@ type Charge struct {
 	// Cost is from 1 to the limit's capacity. A concurrency limit counts 1 whatever it is.
 	Cost int64
 	// Metered marks a paying client, whose quota the embedded store evicts last.
+	// Such buckets escape some bounds, so clients must not be able to make more of them.
 	Metered bool
 }
 
@@ -103,21 +104,21 @@ func (l *Limiter) charge(d *Decision, memo memo, asked time.Time) (fellBack bool
 			}
 			continue
 		}
-		if l.redis != nil && !errors.Is(err, errClosed) {
+		outage := l.redis != nil && !errors.Is(err, errClosed)
+		if outage {
 			fellBack = true
 			l.debts.postpone(&d.job)
-			switch l.onFailure {
-			case FailLocal:
+			if l.onFailure == FailLocal {
 				err = l.chargeLocally(d, group)
-			case FailAllow:
-				err = nil
-				for i := range group { // shown if another shard refuses
-					d.States[group[i].charge].Remaining = group[i].limit.capacity
-				}
-			case FailDeny:
 			}
 		}
-		if err != nil {
+		switch {
+		case err == nil:
+		case outage && l.onFailure == FailAllow, !slices.ContainsFunc(group, enforced):
+			for i := range group { // they pass unchecked
+				d.States[group[i].charge] = State{Remaining: group[i].limit.capacity}
+			}
+		default:
 			l.undo(d)
 			return fellBack, err
 		}
@@ -136,6 +137,8 @@ func (l *Limiter) charge(d *Decision, memo memo, asked time.Time) (fellBack bool
 	}
 	return fellBack, nil
 }
+
+func enforced(ln line) bool { return !ln.limit.spec.Shadow }
 
 func (l *Limiter) failsLocally() bool { return l.redis != nil && l.onFailure == FailLocal }
 
@@ -210,12 +213,12 @@ func appendLines(lines []line, charges []Charge) ([]line, error) {
 	return lines, nil
 }
 
-// setActions makes the lines one request's charges or, after a refusal, reads.
+// setActions makes the lines one request's charges or, after a refusal, the rest of it.
 func setActions(lines []line, charge bool) {
 	for i := range lines {
 		switch {
 		case !charge:
-			lines[i].action = actPeek
+			lines[i].action = actRefused
 		case i == len(lines)-1:
 			lines[i].action = actLastCharge
 		default:

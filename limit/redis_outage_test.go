@@ -39,6 +39,18 @@ func TestOnFailure(t *testing.T) {
 	}
 }
 
+func TestShadowLimitsAloneDenyNothingInAnOutage(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	m := join(t, RedisOptions{URL: server.URL(), OnFailure: FailDeny})
+	server.Kill()
+
+	shadow, enforced := one(build(t, "2/day", Spec{Name: "shadow", Shadow: true}), "a"), one(build(t, "2/day", Spec{}), "a")
+	d := m.decide(t, shadow)
+	equal(t, "allowed, state", [2]any{d.Allowed, d.States[0]}, [2]any{true, State{Remaining: 2}})
+	equal(t, "with a real limit", errors.Is(m.Decide([]Charge{shadow, enforced}, d), ErrUnavailable), true)
+}
+
 func TestRefusalOutlastsTheOutage(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)

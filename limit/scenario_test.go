@@ -53,6 +53,13 @@ var scenarios = map[string]func(t *testing.T, r *rig, client string){
 		}
 		equal(t, "wait", r.admits(t, 0, c).Wait, 250*ms)
 	},
+	"a bucket that starts short begins to fill though another client's limit refuses": func(t *testing.T, r *rig, client string) {
+		address, key := one(build(t, "1/s", Spec{}), client), one(build(t, "1/10s", Spec{Initial: new(int64(0))}), client+"'s key")
+		r.admits(t, 1, address)
+		equal(t, "wait", r.admits(t, 0, address, key).Wait, 10*time.Second)
+		r.advance(t, 10*time.Second)
+		r.admits(t, 1, address, key)
+	},
 	"a bucket that starts short is remembered for an hour after it fills": func(t *testing.T, r *rig, client string) {
 		c := one(build(t, "1/s", Spec{Burst: 5, Initial: new(int64(0))}), client)
 		r.admits(t, 0, c)

@@ -1,6 +1,6 @@
 -- All that is not admitting a request: refusals, settlements, look-ups and resets.
 
-local PEEK, RESET, GIVE, KEEP, RENEW, ADD, CLOCK = 3, 4, 5, 6, 7, 8, 9
+local PEEK, RESET, GIVE, KEEP, RENEW, ADD, CLOCK, REFUSED = 3, 4, 5, 6, 7, 8, 9, 10
 local REFUSES, BANS = 1, 2
 
 -- look answers a line without spending. For a refused request it also starts a
@@ -38,6 +38,8 @@ end
 local function tend(action, limit, k, b, cost, token)
   if action == CLOCK then -- a simulation moves on, within the call's second
     now = token
+  elseif action == REFUSED then -- by a limit that was asked in another call
+    return look(limit, k, b, cost, true)
   elseif action == PEEK or action == RESET then
     local answer = look(limit, k, b, cost, false)
     if action == RESET then
