@@ -79,7 +79,7 @@ func (t *Table) names(source Source, text string) (names []string) {
 	}
 	if network, err := netip.ParsePrefix(text); err == nil {
 		names = append(names, t.clients.group(plainAddr(network.Addr())))
-	} else if addr, ok := parseAddr(text); ok {
+	} else if addr, ok := ParseAddr(text); ok {
 		names = append(names, t.clients.group(addr))
 	}
 	switch {
@@ -139,7 +139,6 @@ func (l *bucketList) add(r *rule, route *route) {
 	}
 	l.seen[name] = true
 	for _, owner := range l.owners(r) {
-		metered := r.perKey && l.table.keys.withID(owner) != nil
-		l.charges = append(l.charges, limit.Charge{Limit: r.Limit, Client: owner, Scope: scope, Cost: 1, Metered: metered})
+		l.charges = append(l.charges, limit.Charge{Limit: r.Limit, Client: owner, Scope: scope, Cost: 1})
 	}
 }

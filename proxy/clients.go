@@ -48,7 +48,7 @@ func (c *clients) follow(lines []string, m *Match) {
 			if c.header == headerForwarded {
 				text = forwardedParameter(element, "for")
 			}
-			addr, ok := parseAddr(text)
+			addr, ok := ParseAddr(text)
 			if !ok {
 				return
 			}
@@ -70,8 +70,8 @@ func (c *clients) group(addr netip.Addr) string {
 
 func plainAddr(addr netip.Addr) netip.Addr { return addr.Unmap().WithZone("") }
 
-// parseAddr reads an address that may have brackets, a port or a zone.
-func parseAddr(text string) (netip.Addr, bool) {
+// ParseAddr reads an address that may have brackets, a port or a zone.
+func ParseAddr(text string) (netip.Addr, bool) {
 	if inner, ok := strings.CutPrefix(text, "["); ok {
 		text, _, _ = strings.Cut(inner, "]")
 	} else if strings.Count(text, ":") == 1 {

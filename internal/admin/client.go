@@ -60,7 +60,8 @@ func callAPI[T Usage | Reset](ctx context.Context, a API, method, client string,
 	switch {
 	case response.Header.Get(adminHeader) == "": // perhaps the proxy's own port, whose backend answers 200 to anything
 	case response.StatusCode == http.StatusOK:
-		return answer, body.Decode(&answer)
+		err = body.Decode(&answer)
+		return answer, err
 	case body.Decode(&problem) == nil && problem.Detail != "":
 		return answer, &problem
 	}

@@ -24,7 +24,7 @@ var (
 	limitRefusals = counter("limit_refusals_total", "Requests that a limit refused (enforced) or would have refused (shadow).", "limit", "mode")
 
 	storeUp         = gauge("store_up", "0 while Redis, or a shard of it, is down.", "store")
-	storeCalls      = counter("store_calls_total", "Script calls, each with one batch.")
+	storeCalls      = counter("store_calls_total", "Trips to the store, each with one batch.")
 	storeDecisions  = counter("store_decisions_total", "Decisions and settlements in those batches.")
 	storeRemembered = counter("store_remembered_total", "Refusals answered from memory, without a script call.")
 	storeFallbacks  = counter("store_fallbacks_total", "Requests decided by redis.on_failure.")

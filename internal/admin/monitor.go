@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -70,13 +71,7 @@ func (m *Monitor) Observe(e *proxy.Event) {
 // payer names who was refused. A bucket that everyone shares has no client of
 // its own, so the request's key or address stands in.
 func payer(client string, m *proxy.Match) string {
-	switch {
-	case client != "":
-		return client
-	case m.KeyID != "":
-		return m.KeyID
-	}
-	return m.Client
+	return cmp.Or(client, m.KeyID, m.Client)
 }
 
 // follow makes the Monitor keep a series for each route and limit of the table

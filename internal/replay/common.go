@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"net/netip"
 	"time"
+
+	"sluice/proxy"
 )
 
 var space = []byte(" ")
@@ -43,7 +45,7 @@ func parseClient(fields []byte, l *line) bool {
 	client, rest, _ := bytes.Cut(fields, space)
 	second, rest, _ := bytes.Cut(rest, space)
 	third, rest, _ := bytes.Cut(rest, space)
-	if len(rest) > 0 && string(second) != "-" && (string(third) == "-" || parseAddr(second).IsValid()) {
+	if len(rest) > 0 && string(second) != "-" && (string(third) == "-" || addrIn(second).IsValid()) {
 		if !madeOf(client, "-_.:*[]") {
 			return false
 		}
@@ -52,21 +54,16 @@ func parseClient(fields []byte, l *line) bool {
 		}
 		client = second
 	}
-	if l.addr = parseAddr(client); l.addr.IsValid() {
+	if l.addr = addrIn(client); l.addr.IsValid() {
 		return true
 	}
 	l.name = client
 	return len(third) > 0 && isHostName(client)
 }
 
-// parseAddr reads an address with or without a port, or returns the zero Addr.
-func parseAddr(field []byte) netip.Addr {
-	text := string(field)
-	addr, err := netip.ParseAddr(text)
-	if err != nil {
-		withPort, _ := netip.ParseAddrPort(text)
-		return withPort.Addr()
-	}
+// addrIn returns the field's address, or the zero Addr.
+func addrIn(field []byte) netip.Addr {
+	addr, _ := proxy.ParseAddr(string(field))
 	return addr
 }
 

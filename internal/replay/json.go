@@ -20,7 +20,7 @@ func parseJSON(text []byte, l *line) error {
 	case len(l.method) == 0:
 		return errRequest
 	}
-	if l.addr = parseAddr(object.text(`"addr":`)); !l.addr.IsValid() {
+	if l.addr = addrIn(object.text(`"addr":`)); !l.addr.IsValid() {
 		return errClient
 	}
 	if !parseStatus(object.number(`"status":`), l) {

@@ -95,7 +95,7 @@ func (n *notebook) onLimit(t *tally) {
 	}
 	var missing []string
 	for _, source := range t.rule.Per {
-		if source.Kind == proxy.FromHeader || source.Kind == proxy.FromCookie {
+		if source.Kind == proxy.FromHeader && !strings.EqualFold(source.Name, "Host") || source.Kind == proxy.FromCookie {
 			missing = append(missing, source.String())
 		}
 	}
