@@ -27,7 +27,7 @@ var (
 	errClientLeft   = errors.New("the client hung up")
 	errTimeout      = errors.New("no answer within the backend's timeout")
 	errStalled      = errors.New("the backend stalled")
-	errLongHeaders  = errors.New("the response's headers exceed 1 MB")
+	errLongHeaders  = errors.New("the response's headers exceed 1 MiB")
 	errUpgrade      = errors.New("the backend switched to a protocol that was not requested")
 	errMalformed    = errors.New("the request cannot be written as HTTP/1.1")
 	errStatus       = errors.New("the backend sent an invalid status")
