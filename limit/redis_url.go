@@ -21,8 +21,12 @@ var urlForms = [...]string{
 
 // Validate reports what is wrong with the options. It never quotes the URL, which
 // may hold a password.
-func (o RedisOptions) Validate() error {
-	_, _, err := o.readURL()
+func (o RedisOptions) Validate() error { return o.ValidateWith(os.ReadFile) }
+
+// ValidateWith is Validate with CAFile taken from readFile, for a caller that
+// keeps its own copies of files.
+func (o RedisOptions) ValidateWith(readFile func(name string) ([]byte, error)) error {
+	_, _, err := o.readURLWith(readFile)
 	return err
 }
 
@@ -38,6 +42,10 @@ func (o RedisOptions) withDefaults() RedisOptions {
 
 // readURL returns where to connect and how to sign in.
 func (o RedisOptions) readURL() (base redis.UniversalOptions, network string, err error) {
+	return o.readURLWith(os.ReadFile)
+}
+
+func (o RedisOptions) readURLWith(readFile func(string) ([]byte, error)) (base redis.UniversalOptions, network string, err error) {
 	switch {
 	case o.Mode > Cluster || o.OnFailure > FailDeny || o.Timeout < 0:
 		return base, "", errors.New("the Redis mode, timeout or on_failure is out of range")
@@ -63,7 +71,7 @@ func (o RedisOptions) readURL() (base redis.UniversalOptions, network string, er
 		}
 		return base, "", fmt.Errorf("the Redis URL is wrong for mode %s (%s): write %s", o.Mode, cause, urlForms[o.Mode])
 	}
-	return base, network, o.trust(base.TLSConfig)
+	return base, network, o.trust(base.TLSConfig, readFile)
 }
 
 // parseURL takes go-redis's forms, and leaves out their tuning of retries, timeouts and pools.
@@ -102,14 +110,14 @@ func (o RedisOptions) parseURL() (base redis.UniversalOptions, network string, e
 }
 
 // trust makes the TLS config trust CAFile.
-func (o RedisOptions) trust(config *tls.Config) error {
+func (o RedisOptions) trust(config *tls.Config, readFile func(string) ([]byte, error)) error {
 	if o.CAFile == "" {
 		return nil
 	}
 	if config == nil {
 		return errors.New("ca_file is set but the Redis URL is not TLS: write rediss://")
 	}
-	pem, err := os.ReadFile(o.CAFile)
+	pem, err := readFile(o.CAFile)
 	if err != nil {
 		return err
 	}

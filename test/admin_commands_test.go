@@ -70,3 +70,23 @@ func TestAdminUsageAndResetCommands(t *testing.T) {
 	s.Wait()
 	fails("is Sluice running?", usageAt(s.AdminURL))
 }
+
+func TestAdminCommandsReadOnlyTheAdminSection(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, demoOnly+"admin: {listen: 127.0.0.1:0, token: right}")
+	const unreadable = "api_keys: {}\ntls: {cert_file: no.pem, key_file: no.pem}\nredis: {url: '${UNSET}'}\nroutes: [{bakend: demo}]\n"
+	listen := "listen: '" + strings.TrimPrefix(s.AdminURL, "http://") + "'"
+	for _, c := range []struct{ admin, token, fault string }{
+		{listen + ", token: right", "", ""},
+		{listen + ", token: '${TOKEN}'", "right", ""},
+		{listen + ", token: 'right${TOKEN}'", "", "config.yaml:5: token: the environment variable TOKEN is not set"},
+		{"listen: '${ADDRESS}'", "", "config.yaml:5: listen: the environment variable ADDRESS is not set"},
+		{"listen: nowhere", "", `"nowhere" is not an address`},
+	} {
+		r := harness.RunWith(t, harness.Args("reset", "192.0.2.1"), harness.Env("SLUICE_ADMIN_TOKEN="+c.token),
+			harness.File("config.yaml", unreadable+"admin: {"+c.admin+"}"))
+		if (r.Stdout == "There was nothing to clear.\n") != (c.fault == "") || !strings.Contains(r.Stderr, c.fault) {
+			t.Errorf("%s: got %+v, want the fault %q", c.admin, r, c.fault)
+		}
+	}
+}

@@ -41,12 +41,13 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 // fixedSettings are those that only a restart changes, apart from the server's own.
 type fixedSettings struct {
 	redis                  limit.RedisOptions // zero for the embedded store
+	redisRoots             string
 	stateFile, adminListen string
 	logFormat              config.LogFormat
 }
 
 func fixedSettingsOf(cfg *config.Config) fixedSettings {
-	f := fixedSettings{stateFile: cfg.StateFile, adminListen: cfg.Admin.Listen, logFormat: cfg.Log.Format}
+	f := fixedSettings{redisRoots: cfg.RedisRoots, stateFile: cfg.StateFile, adminListen: cfg.Admin.Listen, logFormat: cfg.Log.Format}
 	if cfg.Redis != nil {
 		f.redis = *cfg.Redis
 	}
@@ -55,7 +56,7 @@ func fixedSettingsOf(cfg *config.Config) fixedSettings {
 
 // changedIn returns the config keys of the settings that differ in next.
 func (f fixedSettings) changedIn(next fixedSettings) (keys []string) {
-	if f.redis != next.redis {
+	if f.redis != next.redis || f.redisRoots != next.redisRoots {
 		keys = append(keys, "redis")
 	}
 	if f.stateFile != next.stateFile {

@@ -59,7 +59,7 @@ func (b *builder) defineBackend(s backendSettings) backend.Config {
 			Interval: b.duration(check.Interval, 10*time.Millisecond, defaultHealthInterval),
 		}
 	}
-	c.TLS = backend.TLS{RootsPEM: b.roots(s.TLS.CAFile), ServerName: b.hostName(s.TLS.ServerName)}
+	c.TLS = backend.TLS{RootsPEM: b.roots(s.TLS.CAFile).text, ServerName: b.hostName(s.TLS.ServerName)}
 	if s.TLS.At.given() && !secure {
 		b.warn(s.TLS.At, "is not used, since no URL is https: change the URLs, or remove it")
 	}

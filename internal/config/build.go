@@ -35,6 +35,9 @@ func (b *builder) load() (*Config, error) {
 // read returns a file's contents, and records them in the config.
 func (b *builder) read(path string, limit int64) ([]byte, error) {
 	file, ok := b.given[path]
+	if !ok { // a file that is named twice is read once, so that its uses agree
+		file, ok = b.config.sources[path]
+	}
 	if !ok {
 		file = readSource(path, limit)
 	}

@@ -23,6 +23,7 @@ import (
 type Config struct {
 	Server          server.Config
 	Redis           *limit.RedisOptions // nil for the embedded store
+	RedisRoots      string              // the contents of Redis.CAFile
 	StateFile       string
 	Table           *proxy.Table
 	Admin           Admin

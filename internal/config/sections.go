@@ -36,11 +36,11 @@ func (b *builder) redis(s redisSettings) *limit.RedisOptions {
 	}
 	readable := b.faults.count == before && !s.Mode.spoiled
 	o.Timeout = b.duration(s.Timeout, time.Millisecond, limit.DefaultTimeout)
-	if before = b.faults.count; b.roots(s.CAFile) != "" && b.faults.count == before {
-		o.CAFile = b.fileName(s.CAFile)
-	}
+	ca := b.roots(s.CAFile)
+	o.CAFile, b.config.RedisRoots = ca.path, ca.text
 	if b.need(s.At, s.URL, "url: redis://127.0.0.1:6379") && readable {
-		if err := o.Validate(); err != nil {
+		// A reload may be keeping the CA in force while the one on disk is broken.
+		if err := o.ValidateWith(func(path string) ([]byte, error) { return b.read(path, maxConfigSize) }); err != nil {
 			b.fault(s.URL, "%v", err)
 		}
 	}
