@@ -19,7 +19,9 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 		return err
 	}
 	needsRestart := append(s.server.Update(cfg.Server), s.started.changedIn(fixedSettingsOf(cfg))...)
-	if s.admin != nil {
+	// The lack of a token was meant for the listener in cfg, if any. It must not
+	// open another that stays until the restart.
+	if s.admin != nil && (cfg.Admin.Token != "" || cfg.Admin.Listen == s.started.adminListen) {
 		s.admin.SetToken(cfg.Admin.Token)
 	}
 	s.shutdownTimeout = cfg.ShutdownTimeout
