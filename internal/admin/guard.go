@@ -4,10 +4,11 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
+
+	"sluice/internal/hosts"
 )
 
 // A guard decides who may use the dashboard and the API.
@@ -84,7 +85,5 @@ func (g *guard) protect(next http.Handler) http.Handler {
 
 // isLoopback reports whether a host, with or without a port, names this machine alone.
 func isLoopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	addr, err := netip.ParseAddr(host)
-	return err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost")
+	return hosts.IsLoopback((&url.URL{Host: hostPort}).Hostname())
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"sluice/internal/config"
+	"sluice/internal/hosts"
 	"sluice/limit"
 	"sluice/proxy"
 	"sluice/proxy/backend"
@@ -42,7 +43,7 @@ func (s *service) announce(cfg *config.Config, stdout io.Writer) {
 // reachable is an address at which this machine reaches a listener.
 func reachable(listen string) string {
 	host, port, _ := net.SplitHostPort(listen)
-	if host == "" || net.ParseIP(host).IsUnspecified() {
+	if hosts.IsWildcard(host) {
 		host = "127.0.0.1"
 	}
 	return net.JoinHostPort(host, port)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net"
 	"slices"
 
 	"sluice/limit"
@@ -105,30 +104,4 @@ func (b *builder) checkKeysInUse(s *settings, routes []proxy.Route) {
 	if len(s.Plans) > 0 {
 		b.warn(s.Plans[0].At, "no plan applies without keys: add api_keys: {file: keys.yaml}")
 	}
-}
-
-func (b *builder) checkListeners(s *settings, p proxy.Config) {
-	listen := b.config.Server.Listen
-	if overlap(listen, b.config.Admin.Listen) {
-		b.fault(s.Admin.Listen.or(s.Admin.At), "the proxy already listens on %q: give the admin listener another port", listen)
-	}
-	looping := map[string]bool{}
-	for _, c := range p.Backends {
-		for _, u := range c.URLs {
-			looping[c.Name] = looping[c.Name] || isLoopback(u.Hostname()) && overlap(listen, u.Host)
-		}
-	}
-	for i, route := range p.Routes {
-		if looping[route.Backend] {
-			b.warn(s.Routes[i].Backend, "%q is Sluice's own address, so requests would loop: change it or listen (%q)", route.Backend, listen)
-		}
-	}
-}
-
-// overlap reports whether two addresses are one port on one interface.
-func overlap(a, b string) bool {
-	hostA, portA, _ := net.SplitHostPort(a)
-	hostB, portB, _ := net.SplitHostPort(b)
-	everywhere := func(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
-	return portA == portB && portA != "" && portA != "0" && (hostA == hostB || everywhere(hostA) || everywhere(hostB))
 }

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap/zapcore"
 
+	"sluice/internal/hosts"
 	"sluice/limit"
 	"sluice/proxy"
 	"sluice/proxy/server"
@@ -74,13 +75,11 @@ func (b *builder) admin(s adminSettings) Admin {
 	if s.Token.given() && a.Token == "" {
 		b.fault(s.Token, "is empty: give it a value, or remove it")
 	}
-	if host, _, err := net.SplitHostPort(a.Listen); err == nil && a.Token == "" && !isLoopback(host) {
+	if host, _, err := net.SplitHostPort(a.Listen); err == nil && a.Token == "" && !hosts.IsLoopback(host) {
 		b.warn(s.Listen, "%q is not loopback, so it serves only health checks and metrics: set token for the dashboard and the API", a.Listen)
 	}
 	return a
 }
-
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func (b *builder) log(s logSettings) Log {
 	return Log{

@@ -1,0 +1,61 @@
+package config
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"strings"
+
+	"sluice/internal/hosts"
+	"sluice/proxy"
+)
+
+func (b *builder) checkListeners(s *settings, p proxy.Config) {
+	listen := b.config.Server.Listen
+	if overlap(listen, b.config.Admin.Listen) {
+		b.fault(s.Admin.Listen.or(s.Admin.At), "the proxy already listens on %q: give the admin listener another port", listen)
+	}
+	looping := map[string]bool{}
+	for _, c := range p.Backends {
+		for _, u := range c.URLs {
+			looping[c.Name] = looping[c.Name] || reaches(u, listen)
+		}
+	}
+	for i, route := range p.Routes {
+		if looping[route.Backend] {
+			b.warn(s.Routes[i].Backend, "%q is Sluice's own address, so requests would loop: change it or listen (%q)", route.Backend, listen)
+		}
+	}
+}
+
+// overlap reports whether two addresses are one port on one interface.
+func overlap(a, b string) bool {
+	hostA, portA, _ := net.SplitHostPort(a)
+	hostB, portB, _ := net.SplitHostPort(b)
+	return portA == portB && portA != "" && portA != "0" && (hostA == hostB || hosts.IsWildcard(hostA) || hosts.IsWildcard(hostB))
+}
+
+// reaches reports whether a backend's URL leads to a listener on this machine.
+func reaches(u *url.URL, listen string) bool {
+	host, port, _ := net.SplitHostPort(listen)
+	usualPort := "80"
+	if u.Scheme == "https" {
+		usualPort = "443"
+	}
+	to := dialed(u.Hostname())
+	if port != cmp.Or(u.Port(), usualPort) {
+		return false
+	}
+	if hosts.IsWildcard(host) {
+		return hosts.IsLoopback(to)
+	}
+	return to == dialed(host)
+}
+
+// dialed gives one spelling to the hosts that lead to the usual loopback address.
+func dialed(host string) string {
+	if host = strings.ToLower(host); host == "localhost" || hosts.IsWildcard(host) {
+		return "127.0.0.1"
+	}
+	return host
+}
