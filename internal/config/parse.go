@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -83,6 +84,15 @@ func (r *report) choice(v value, names ...string) int {
 		r.fault(v, "%q is not a choice: %s", v.text, suggest(v.text, names))
 	}
 	return max(i, 0)
+}
+
+// enum returns the option that v names, or else the first.
+func enum[T fmt.Stringer](r *report, v value, options ...T) T {
+	names := make([]string, len(options))
+	for i, option := range options {
+		names[i] = option.String()
+	}
+	return options[r.choice(v, names...)]
 }
 
 // filled returns text that must not be empty when it is set.

@@ -31,9 +31,9 @@ func (b *builder) redis(s redisSettings) *limit.RedisOptions {
 	before := b.faults.count
 	o := &limit.RedisOptions{
 		URL:       b.filled(s.URL),
-		Mode:      limit.Mode(b.choice(s.Mode, "single", "sentinel", "cluster")),
+		Mode:      enum(&b.report, s.Mode, limit.Single, limit.Sentinel, limit.Cluster),
 		Prefix:    b.filled(s.Prefix),
-		OnFailure: limit.OnFailure(b.choice(s.OnFailure, "local", "allow", "deny")),
+		OnFailure: enum(&b.report, s.OnFailure, limit.FailLocal, limit.FailAllow, limit.FailDeny),
 	}
 	readable := b.faults.count == before && !s.Mode.spoiled
 	o.Timeout = b.duration(s.Timeout, time.Millisecond, limit.DefaultTimeout)
@@ -71,10 +71,8 @@ func (b *builder) admin(s adminSettings) Admin {
 	if !s.At.given() {
 		return Admin{}
 	}
-	a := Admin{Listen: b.address(s.Listen), Token: strings.TrimSpace(s.Token.text)}
-	if s.Token.given() && a.Token == "" {
-		b.fault(s.Token, "is empty: give it a value, or remove it")
-	}
+	s.Token.text = strings.TrimSpace(s.Token.text)
+	a := Admin{Listen: b.address(s.Listen), Token: b.filled(s.Token)}
 	if host, _, err := net.SplitHostPort(a.Listen); err == nil && a.Token == "" && !hosts.IsLoopback(host) {
 		b.warn(s.Listen, "%q is not loopback, so it serves only health checks and metrics: set token for the dashboard and the API", a.Listen)
 	}
@@ -83,7 +81,7 @@ func (b *builder) admin(s adminSettings) Admin {
 
 func (b *builder) log(s logSettings) Log {
 	return Log{
-		Level:  zapcore.DebugLevel + zapcore.Level(b.choice(s.Level, "debug", "info", "warn", "error")),
+		Level:  enum(&b.report, s.Level, zapcore.DebugLevel, zapcore.InfoLevel, zapcore.WarnLevel, zapcore.ErrorLevel),
 		Format: LogFormat(b.choice(s.Format, "auto", "json", "console")),
 	}
 }
