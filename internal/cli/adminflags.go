@@ -47,17 +47,14 @@ func addAdminFlags(cmd *cobra.Command, o *options, limitHelp string) *adminFlags
 // call finds the admin listener and its token, and hands them to do.
 func (f *adminFlags) call(do func(admin.API) error) error {
 	// With --admin the config only supplies the token, so it may be missing or broken.
-	var settings config.Admin
-	cfg, configErr := config.Load(f.configPath, f.overrides)
+	settings, configErr := config.LoadAdmin(f.configPath)
 	switch {
-	case configErr == nil:
-		settings = cfg.Admin
-	case f.url == "" && errors.Is(configErr, fs.ErrNotExist):
+	case f.url != "" || settings.Listen != "":
+	case errors.Is(configErr, fs.ErrNotExist):
 		return fmt.Errorf("there is no config file at %s to find the admin listener in: use --config FILE or --admin URL", f.configPath)
-	case f.url == "":
+	case configErr != nil:
 		return fmt.Errorf("%w\nTo do without the config, use --admin URL", configErr)
-	}
-	if f.url == "" && settings.Listen == "" {
+	default:
 		return fmt.Errorf(`%s has no admin listener: add admin: {listen: "127.0.0.1:9090"} and restart Sluice, or use --admin URL`, f.configPath)
 	}
 	address, err := parseAdminURL(cmp.Or(f.url, reachable(settings.Listen)))

@@ -59,6 +59,15 @@ func (b *builder) readConfig() (tree, error) {
 	return file, nil
 }
 
+// readSettings is for commands that need only a part of the config.
+func (b *builder) readSettings() (*settings, error) {
+	file, err := b.readConfig()
+	if err != nil {
+		return nil, err
+	}
+	return layer(file, b.config.overrides)
+}
+
 func (b *builder) build(file tree) (*Config, error) {
 	c := &b.config
 	s, err := layer(file, c.overrides)

@@ -69,6 +69,26 @@ func Load(path string, o Overrides) (*Config, error) {
 	return newBuilder(path, o).load()
 }
 
+// LoadAdmin reads just the admin section of the config at path: it opens no
+// other file, and faults in other sections do not stop it. With an error,
+// Listen is still set if only the token is at fault.
+func LoadAdmin(path string) (Admin, error) {
+	b := newBuilder(path, Overrides{})
+	s, err := b.readSettings()
+	if err != nil {
+		return Admin{}, err
+	}
+	before := b.faults.count
+	a := b.admin(s.Admin)
+	switch {
+	case s.Admin.At.spoiled:
+		return Admin{}, b.err()
+	case s.Admin.Listen.spoiled || s.Admin.Token.spoiled || b.faults.count > before:
+		return Admin{Listen: a.Listen}, b.err()
+	}
+	return a, nil
+}
+
 // Quick is the config of one backend behind one limit for each address, with no
 // file. A burst of 0 is the default one.
 func Quick(backendURL, rate string, burst int64, o Overrides) (*Config, error) {

@@ -98,11 +98,7 @@ func RevokeKeys(configPath, id string) (int, error) {
 // server has, do not stop them.
 func openKeys(configPath string) (*builder, error) {
 	b := newBuilder(configPath, Overrides{})
-	file, err := b.readConfig()
-	if err != nil {
-		return nil, err
-	}
-	s, err := layer(file, Overrides{})
+	s, err := b.readSettings()
 	if err != nil {
 		return nil, err
 	}
