@@ -26,9 +26,10 @@ func newHealthCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "health",
 		Short: "Exit 0 if Sluice is serving, for a container's health check",
-		Long: `Health exits 0 if Sluice is serving, and 1 if it is starting, draining, hung or
-gone. It reads no config: set ` + healthVariable + ` to the same path for the
-server and for this command. The Docker image does.`,
+		Long: `Health exits 0 if Sluice is serving, and 1 if it is starting, draining, frozen
+or gone. It sends no request through the proxy, so it does not notice stuck
+requests. It reads no config: set ` + healthVariable + ` to the same path for
+the server and for this command. The Docker image does.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			path := os.Getenv(healthVariable)
