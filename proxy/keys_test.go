@@ -1,6 +1,9 @@
 package proxy
 
-import "testing"
+import (
+	"reflect"
+	"testing"
+)
 
 func TestKeyModesFollowInheritance(t *testing.T) {
 	cases := []struct {
@@ -22,9 +25,26 @@ func TestKeyModesFollowInheritance(t *testing.T) {
 	for _, c := range cases {
 		routes = append(routes, c.route)
 	}
-	for i, got := range KeyModes(routes) {
-		if got != cases[i].want {
-			t.Errorf("%s: got mode %d, want %d", routes[i].Pattern(), got, cases[i].want)
+	for i, got := range KeyUses(routes) {
+		if !reflect.DeepEqual(got, []KeyUse{{Mode: cases[i].want}}) {
+			t.Errorf("%s: got %v, want mode %d", routes[i].Pattern(), got, cases[i].want)
 		}
+	}
+}
+
+func TestKeyInheritanceDependsOnTheMethod(t *testing.T) {
+	got := KeyUses([]Route{
+		{APIKey: KeyOptional},
+		{Methods: []string{"POST", "PUT"}, APIKey: KeyRequired},
+		{Methods: []string{"HEAD"}, APIKey: KeyNone},
+		{Path: "/all"},
+		{Path: "/get", Methods: []string{"GET"}},
+	})[3:]
+	want := [][]KeyUse{
+		{{KeyOptional, nil}, {KeyNone, []string{"HEAD"}}, {KeyRequired, []string{"POST", "PUT"}}},
+		{{KeyOptional, []string{"GET"}}, {KeyNone, []string{"HEAD"}}},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

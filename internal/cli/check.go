@@ -46,15 +46,10 @@ limits in plain words, or else every error. It opens no port and no store.`,
 
 func printRoutes(out columns, routes []proxy.Route) {
 	out.row("ROUTE", "MATCHES", "BACKEND", "LIMITS")
-	modes := proxy.KeyModes(routes)
+	uses := proxy.KeyUses(routes)
 	for i, route := range routes {
 		words := []string{cmp.Or(listed(route.Rules, ", ", ruleName), "none of its own")}
-		switch modes[i] {
-		case proxy.KeyOptional:
-			words = append(words, "API key optional")
-		case proxy.KeyRequired:
-			words = append(words, "API key required")
-		}
+		words = append(words, describeKeyUses(uses[i])...)
 		if route.Cost > 1 {
 			words = append(words, fmt.Sprint("costs ", route.Cost))
 		}
@@ -65,6 +60,20 @@ func printRoutes(out columns, routes []proxy.Route) {
 		out.row(route.Name, route.Pattern(), target, strings.Join(words, "; "))
 	}
 	out.row()
+}
+
+func describeKeyUses(uses []proxy.KeyUse) (words []string) {
+	names := [...]string{proxy.KeyNone: "no API key", proxy.KeyOptional: "API key optional", proxy.KeyRequired: "API key required"}
+	for _, use := range uses {
+		switch {
+		case use.Mode == proxy.KeyNone && (use.Methods == nil || uses[0].Methods != nil): // goes without saying
+		case use.Methods == nil:
+			words = append(words, names[use.Mode])
+		default:
+			words = append(words, names[use.Mode]+" for "+strings.Join(use.Methods, ", "))
+		}
+	}
+	return words
 }
 
 func ruleName(rule *proxy.Rule) string { return rule.Limit.Name() }

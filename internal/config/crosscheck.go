@@ -9,9 +9,9 @@ import (
 
 // crossCheck finds the faults that lie between sections.
 func (b *builder) crossCheck(s *settings, p proxy.Config) {
-	var modes []proxy.KeyMode
+	var uses [][]proxy.KeyUse
 	if b.checkMatches(s.Routes, p.Routes) && s.APIKeys.At.given() {
-		modes = proxy.KeyModes(p.Routes)
+		uses = proxy.KeyUses(p.Routes)
 	}
 	longestPlan := 0
 	for _, plan := range p.Plans {
@@ -20,12 +20,12 @@ func (b *builder) crossCheck(s *settings, p proxy.Config) {
 	for i, route := range p.Routes {
 		b.checkOwnLimits(s.Routes[i], route, longestPlan)
 		switch {
-		case modes == nil:
-		case modes[i] == proxy.KeyNone:
+		case uses == nil:
+		case len(uses[i]) == 1 && uses[i][0].Mode == proxy.KeyNone:
 			b.checkKeyless(s.Routes[i], route)
 		case route.Cost > 1:
 			for _, name := range b.plans.names {
-				b.checkPlanLimits(s.Routes[i], route, b.plans.entries[name].item, modes[i] == proxy.KeyRequired && name == p.APIKeys.AnonymousPlan)
+				b.checkPlanLimits(s.Routes[i], route, b.plans.entries[name].item, uses[i], name == p.APIKeys.AnonymousPlan)
 			}
 		}
 	}
@@ -52,13 +52,20 @@ func (b *builder) checkOwnLimits(s routeSettings, route proxy.Route, longestPlan
 	}
 }
 
-// checkPlanLimits checks a plan on a route that takes keys. A request that is
-// turned away for lack of a key is charged no quota.
-func (b *builder) checkPlanLimits(s routeSettings, route proxy.Route, plan *definedPlan, turnedAway bool) {
+// checkPlanLimits checks a plan on a route that takes keys. If only some of the
+// route's methods meet the limit, the cost may be meant for the others.
+func (b *builder) checkPlanLimits(s routeSettings, route proxy.Route, plan *definedPlan, uses []proxy.KeyUse, anonymous bool) {
 	for i, rule := range plan.Rules {
-		spared := turnedAway && rule.Limit.Spec().Algorithm == limit.Quota
-		if neverFits(route.Cost, rule) && !spared && !slices.Contains(route.Rules, rule) {
-			b.fault(s.Cost, "%d can never fit the limit %q, which holds %d in the plan %q (line %d): lower the cost, enlarge the limit, or give it ignore_cost: true",
+		// A request that is turned away for lack of a key is charged no quota.
+		meets := func(use proxy.KeyUse) bool {
+			return use.Mode == proxy.KeyOptional || use.Mode == proxy.KeyRequired && (!anonymous || rule.Limit.Spec().Algorithm != limit.Quota)
+		}
+		if neverFits(route.Cost, rule) && slices.ContainsFunc(uses, meets) && !slices.Contains(route.Rules, rule) {
+			tell := b.fault
+			if slices.ContainsFunc(uses, func(use proxy.KeyUse) bool { return !meets(use) }) {
+				tell = b.warn
+			}
+			tell(s.Cost, "%d can never fit the limit %q, which holds %d in the plan %q (line %d): lower the cost, enlarge the limit, or give it ignore_cost: true",
 				route.Cost, rule.Limit.Name(), rule.Limit.Capacity(), plan.Name, plan.at[i].line)
 		}
 	}
