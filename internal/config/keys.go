@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -99,7 +98,7 @@ func (b *builder) parseKeys(text string) []proxy.Key {
 	return b.keys(entries)
 }
 
-// keys quotes nothing from the file but plans, since a key may have been typed
+// keys quotes nothing from the file but misspelt plans, since a key may have been typed
 // in any other place.
 func (b *builder) keys(entries keyEntries) []proxy.Key {
 	keys := make([]proxy.Key, 0, len(entries))
@@ -139,8 +138,14 @@ func (b *builder) keyPlan(entry, name value) string {
 		}
 		return ""
 	}
-	if b.plans.entries[name.text] == nil && len(name.text) > 20 {
-		name.text = name.text[:4] + "..." // too long for a misspelling: it may be the key
+	if b.plans.entries[name.text] == nil && !b.plans.partial && (b.faults.full() || nearest(name.text, b.plans.names) == "") {
+		// It is no misspelling, so it may be the key.
+		fix := "define it under plans"
+		if len(b.plans.names) > 0 {
+			fix = suggest("", b.plans.names)
+		}
+		b.fault(name, "no plan has this name: %s", fix)
+		return ""
 	}
 	if plan, ok := b.plans.find(&b.report, name); ok {
 		return plan.Name
@@ -186,9 +191,5 @@ func ParseExpiry(text string) (time.Time, error) {
 			return t, nil
 		}
 	}
-	const fix = "is not a date: write 2027-06-01, or 2027-06-01T12:00:00Z"
-	if strings.Trim(text, "0123456789-/.: TZ+") != "" || !strings.ContainsAny(text, "-/.") {
-		return time.Time{}, errors.New(fix)
-	}
-	return time.Time{}, fmt.Errorf("%q %s", text, fix)
+	return time.Time{}, errors.New("is not a date: write 2027-06-01, or 2027-06-01T12:00:00Z")
 }

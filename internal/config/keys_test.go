@@ -115,7 +115,7 @@ func TestFailedKeyCommandsChangeNothing(t *testing.T) {
 		{"keys: []\n", "a", "fre", `--plan: no plan is named "fre": did you mean "free"?`},
 		{"keys: []\n", "a", "", "plan is missing: use one of free, pro"},
 		{"keys: []\n", "a\nb", "free", `"a\nb" cannot be an id: use 1 to 128 printable characters`},
-		{"keys:\n  - {id: a, plan: gone, key: a}\n", "b", "free", `keys.yaml:2: plan: no plan is named "gone": use one of free, pro`},
+		{"keys:\n  - {id: a, plan: gone, key: a}\n", "b", "free", `keys.yaml:2: plan: no plan has this name: use one of free, pro`},
 		{"keys:\n  - {id: a,", "b", "free", "from this line on"},
 		{"keys:\n  - {id: a, plan: free, key: a, expire: 2030-01-01}\n", "b", "free", `did you mean "expires"?`},
 		{"keys: {id: a}\n", "b", "free", "as in - {id: ...}"},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -80,26 +79,6 @@ func (n *notes) lines() []string {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return lines
-}
-
-var (
-	userinfoPattern = regexp.MustCompile(`(://|")[^"]*@`)
-	passwordPattern = regexp.MustCompile(`(?i)(password=)[^"]*`)
-)
-
-// withoutPasswords covers a URL that was put under the wrong setting. The
-// settings that are meant to hold secrets are never quoted in the first place.
-func withoutPasswords(message string) string {
-	message = userinfoPattern.ReplaceAllStringFunc(message, func(match string) string {
-		if scheme, _, ok := strings.Cut(match, "://"); ok {
-			return scheme + "://***@"
-		}
-		if strings.Contains(match, ":") && !strings.Contains(match, " ") {
-			return `"***@`
-		}
-		return match
-	})
-	return passwordPattern.ReplaceAllString(message, "$1***")
 }
 
 // shortened drops the middle of a long message, and so keeps its setting and its fix.

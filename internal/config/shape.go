@@ -40,6 +40,7 @@ var wordPattern = regexp.MustCompile(`^[a-z_]{1,12}$`)
 
 // unknown reports a key that the section does not have. Near a secret, a stray
 // comma or colon makes a key of part of it, so only plain words are quoted there.
+// In the keys file any word may be a key.
 func (w *walker) unknown(section tree, at value, under *yaml.Node, s *shape, secret bool) {
 	word, _, joined := strings.Cut(at.key, ":")
 	near := nearest(word, s.keys)
@@ -55,7 +56,7 @@ func (w *walker) unknown(section tree, at value, under *yaml.Node, s *shape, sec
 		w.fault(where, "a plan changes only a limit's size: set %s where the limit is defined", word)
 	case near == "" && !secret && home != "":
 		w.fault(where, "%q does not belong here: put it %s", word, home)
-	case secret && near == "" && (isNull(under) || !wordPattern.MatchString(word)):
+	case secret && near == "" && (w.root == keyFileType || isNull(under) || !wordPattern.MatchString(word)):
 		w.fault(where, "unknown setting: put a value with a comma in quotes, or %s", suggest("", s.keys))
 	default:
 		w.fault(where, "unknown setting %q: %s", word, suggest(word, s.keys))

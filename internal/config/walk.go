@@ -18,9 +18,10 @@ const (
 )
 
 var (
-	valueType = reflect.TypeFor[value]()
-	sizeType  = reflect.TypeFor[sizeSettings]()
-	limitType = reflect.TypeFor[limitSettings]()
+	valueType   = reflect.TypeFor[value]()
+	sizeType    = reflect.TypeFor[sizeSettings]()
+	keyFileType = reflect.TypeFor[keyFileSettings]()
+	limitType   = reflect.TypeFor[limitSettings]()
 )
 
 // A walker checks a YAML document against the shape of a settings struct.

@@ -238,7 +238,7 @@ func TestUnchangedKeysAreCheckedAgainstNewPlans(t *testing.T) {
 		path, _ := keyedSite(t, "keys:\n  - {id: a, plan: pro, key: a}\n")
 		line := startTimeline(t, path)
 		write(t, path, strings.Replace(keyedConfig, "pro", "premium", 1))
-		line.after(aWhile, `keys.yaml:2: plan: no plan is named "pro"`)
+		line.after(aWhile, `keys.yaml:2: plan: no plan has this name`)
 	})
 }
 
