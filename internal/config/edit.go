@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -58,7 +60,31 @@ func replaceFile(path, text string) error {
 	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temp.Name(), path)
+	if err := os.Rename(temp.Name(), path); err != nil {
+		return err
+	}
+	if err := syncFolder(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("the file is changed, but a crash may undo that: %w", err)
+	}
+	return nil
+}
+
+// syncFolder makes a rename outlast a crash, which would otherwise bring back a
+// revoked key. It does nothing where that cannot be done: on Windows, on some
+// network file systems, and in a folder that may be written but not read.
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	folder, err := os.Open(path)
+	if err == nil {
+		defer folder.Close()
+		err = folder.Sync()
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
 }
 
 // links returns each symbolic link on the way to path, and last where they lead,
