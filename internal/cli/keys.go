@@ -79,10 +79,13 @@ func newKeysListCommand(o *options) *cobra.Command {
 	}
 }
 
-func describeExpiry(expires time.Time) string {
+func describeExpiry(text string) string {
+	expires, err := config.ParseExpiry(text)
 	switch {
-	case expires.IsZero():
+	case text == "":
 		return "never"
+	case err != nil: // a variable that only the server has
+		return text
 	case expires.After(time.Now()):
 		return expires.Format(time.RFC3339)
 	}
@@ -95,16 +98,16 @@ func newKeysRevokeCommand(o *options) *cobra.Command {
 		Short: "Remove every key of an id",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			n, err := config.RevokeKeys(o.configPath, args[0])
+			done, err := config.RevokeKeys(o.configPath, args[0])
 			if err != nil {
 				return err
 			}
-			if n == 0 {
+			if done.Removed == 0 {
 				return errors.New("no key has that id: 'sluice keys list' shows them") // not quoted, in case it is the key
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Revoked %s of %s.\n", counted(n, "key"), args[0])
-			if _, err := config.ListKeys(o.configPath); err != nil {
-				cmd.PrintErrf("warning: a running Sluice keeps its old keys, these too, while the file has faults:\n%v\n", err)
+			fmt.Fprintf(cmd.OutOrStdout(), "Revoked %s of %s.\n", counted(done.Removed, "key"), args[0])
+			if done.Faults != nil {
+				cmd.PrintErrf("warning: a running Sluice keeps its old keys, these too, while the file has faults:\n%v\n", done.Faults)
 			}
 			return nil
 		},

@@ -29,6 +29,8 @@ type document struct {
 	size   int
 	node   *yaml.Node // nil if the file holds nothing, or is broken
 	broken bool       // which has been reported
+	// In these settings a variable that is not set is no fault: the value is spoiled, and stays as written.
+	mayBeUnset []string
 }
 
 // parseYAML returns the file's one document.

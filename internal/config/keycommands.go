@@ -41,9 +41,7 @@ func AddKey(configPath, id, plan string, expires time.Time) (secret string, err 
 			return "", err
 		}
 		// A key added to a file with faults would never come into force.
-		b.report = list.report
-		b.keys(list.entries)
-		if err := b.err(); err != nil {
+		if err := b.faultsIn(list); err != nil {
 			return "", err
 		}
 		return list.add(key)
@@ -54,8 +52,12 @@ func AddKey(configPath, id, plan string, expires time.Time) (secret string, err 
 	return secret, nil
 }
 
+// A ListedKey is an entry of the keys file, without its secret. A variable that
+// is not set stays as written.
+type ListedKey struct{ ID, Plan, Expires string }
+
 // ListKeys returns the keys of the config at configPath, in the file's order.
-func ListKeys(configPath string) ([]proxy.Key, error) {
+func ListKeys(configPath string) ([]ListedKey, error) {
 	b, err := openKeys(configPath)
 	if err != nil {
 		return nil, err
@@ -64,33 +66,59 @@ func ListKeys(configPath string) ([]proxy.Key, error) {
 	if err != nil || stat(b.config.KeysFile) == nil { // no file means no keys, but an empty one is a fault
 		return nil, err
 	}
-	keys := b.parseKeys(text)
+	entries, _ := b.readForCommand(b.parseYAML(b.config.KeysFile, text))
+	b.keys(entries)
 	if err := b.err(); err != nil {
 		return nil, err
+	}
+	keys := make([]ListedKey, len(entries))
+	for i := range entries {
+		keys[i] = ListedKey{entries[i].ID.text, entries[i].Plan.text, entries[i].Expires.text}
 	}
 	return keys, nil
 }
 
-// RevokeKeys removes every key with the given id, and returns how many there
-// were. A wrong plan, hash or date in the file does not stop it.
-func RevokeKeys(configPath, id string) (int, error) {
+// A Revocation is what RevokeKeys did.
+type Revocation struct {
+	Removed int
+	Faults  error // those left in the file, which keep a server from taking it up
+}
+
+// RevokeKeys removes every key with the given id. A wrong plan, hash or date in
+// the file does not stop it.
+func RevokeKeys(configPath, id string) (Revocation, error) {
 	b, err := openKeys(configPath)
 	if err != nil {
-		return 0, err
+		return Revocation{}, err
 	}
-	removed := 0
+	var done Revocation
 	err = editFile(b.config.KeysFile, func(text string) (string, error) {
 		list, err := openKeyList(b.config.KeysFile, text)
-		if err != nil || !slices.Contains(list.entries.ids(), id) {
+		if err != nil || !slices.Contains(list.ids(), id) {
 			return text, err
 		}
-		text, removed, err = list.remove(id)
+		if text, done.Removed, err = list.remove(id); err == nil {
+			done.Faults = b.faultsIn(list)
+		}
 		return text, err
 	})
 	if err != nil {
-		return 0, err
+		return Revocation{}, err
 	}
-	return removed, nil
+	return done, nil
+}
+
+func (b *builder) faultsIn(list *keyList) error {
+	b.report = list.report
+	b.keys(list.entries)
+	return b.err()
+}
+
+// readForCommand is readKeyEntries without the variables that only the server
+// has. An id's is needed: a key that it hid would outlive its revocation.
+func (r *report) readForCommand(doc document) ([]keySettings, bool) {
+	doc.mayBeUnset = []string{"plan", "sha256", "key", "expires"}
+	return r.readKeyEntries(doc)
 }
 
 // openKeys reads what the keys commands need from a config: the keys file's

@@ -20,7 +20,7 @@ type keyList struct {
 	file    string
 	lines   []string // each with its line end
 	newline string
-	entries keyEntries
+	entries []keySettings
 	starts  []int // for each entry, the index of the line with its dash
 	end     int   // the index of the line after the list's last
 }
@@ -46,11 +46,11 @@ func openKeyList(file, text string) (*keyList, error) {
 	}
 	l.lines = slices.Collect(strings.Lines(text))
 	var listed bool
-	if l.entries, listed = l.readKeyEntries(doc); !listed {
+	if l.entries, listed = l.readForCommand(doc); !listed {
 		return nil, l.err()
 	}
 	for i := range l.entries {
-		at := l.entries.at(i).At
+		at := l.entries[i].At
 		if at.spoiled {
 			return nil, l.err()
 		}
@@ -113,10 +113,10 @@ func isComment(line string) bool {
 	return line == "" || line[0] == '#'
 }
 
-func (e keyEntries) ids() []string {
-	ids := make([]string, len(e))
-	for i := range e {
-		ids[i] = e.at(i).ID.text
+func (l *keyList) ids() []string {
+	ids := make([]string, len(l.entries))
+	for i := range l.entries {
+		ids[i] = l.entries[i].ID.text
 	}
 	return ids
 }
@@ -144,13 +144,13 @@ func (l *keyList) add(key proxy.Key) (string, error) {
 	if len(l.starts) > 0 {
 		indent, _, _ = strings.Cut(l.lines[l.starts[0]], "-")
 	}
-	return l.verified(slices.Insert(l.lines, l.end, indent+"- "+line), append(l.entries.ids(), key.ID))
+	return l.verified(slices.Insert(l.lines, l.end, indent+"- "+line), append(l.ids(), key.ID))
 }
 
 // remove returns the text without an id's entries, and their number. Comments
 // on lines of their own stay.
 func (l *keyList) remove(id string) (string, int, error) {
-	ids, bounds := l.entries.ids(), append(slices.Clone(l.starts), l.end)
+	ids, bounds := l.ids(), append(slices.Clone(l.starts), l.end)
 	for i := range ids {
 		for n := bounds[i]; ids[i] == id && n < bounds[i+1]; n++ {
 			if !isComment(l.lines[n]) {
@@ -160,16 +160,19 @@ func (l *keyList) remove(id string) (string, int, error) {
 	}
 	kept := slices.DeleteFunc(ids, func(other string) bool { return other == id })
 	text, err := l.verified(l.lines, kept)
-	return text, len(l.entries) - len(kept), err
+	return text, len(bounds) - 1 - len(kept), err
 }
 
-// verified joins the lines, if they read back as the wanted entries.
+// verified joins the lines, if they read back as the wanted entries. The
+// entries and the report are then those of the new text.
 func (l *keyList) verified(lines, want []string) (string, error) {
 	text := strings.Join(lines, "")
 	if len(text) > maxKeysSize {
 		return "", fmt.Errorf("%s: the file would pass its limit of %d MiB: revoke the keys that are no longer used", l.file, maxKeysSize>>20)
 	}
-	if got, ok := l.readKeyEntries(l.parseYAML(l.file, text)); !ok || !slices.Equal(got.ids(), want) {
+	l.report = report{}
+	var ok bool
+	if l.entries, ok = l.readForCommand(l.parseYAML(l.file, text)); !ok || !slices.Equal(l.ids(), want) {
 		return "", fmt.Errorf("%s: the change would disturb other entries, as it can with anchors: edit the file by hand", l.file)
 	}
 	return text, nil

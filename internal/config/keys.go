@@ -72,25 +72,22 @@ func (b *builder) loadKeys(at value) []proxy.Key {
 	return c.keys.keys
 }
 
-// keyEntries is the list in a keys file.
-type keyEntries []any
-
 // readKeyEntries reports whether the document has the form of a keys file.
-func (r *report) readKeyEntries(doc document) (keyEntries, bool) {
+func (r *report) readKeyEntries(doc document) ([]keySettings, bool) {
 	root := walk[keyFileSettings](r, doc, true, "keys: []")
 	list, ok := root["keys"].([]any)
 	if root != nil && !ok {
 		r.fault(value{file: doc.file}, "there is no list of keys: start with keys: []")
 	}
-	return list, ok
-}
-
-func (e keyEntries) at(i int) *keySettings {
-	get := func(key string) value {
-		v, _ := e[i].(tree)[key].(value)
-		return v
+	entries := make([]keySettings, len(list))
+	for i, item := range list {
+		get := func(key string) value {
+			v, _ := item.(tree)[key].(value)
+			return v
+		}
+		entries[i] = keySettings{get(atKey), get("id"), get("plan"), get("sha256"), get("key"), get("expires")}
 	}
-	return &keySettings{get(atKey), get("id"), get("plan"), get("sha256"), get("key"), get("expires")}
+	return entries, ok
 }
 
 func (b *builder) parseKeys(text string) []proxy.Key {
@@ -100,11 +97,11 @@ func (b *builder) parseKeys(text string) []proxy.Key {
 
 // keys quotes nothing from the file but misspelt plans, since a key may have been typed
 // in any other place.
-func (b *builder) keys(entries keyEntries) []proxy.Key {
+func (b *builder) keys(entries []keySettings) []proxy.Key {
 	keys := make([]proxy.Key, 0, len(entries))
 	lines := make(map[[sha256.Size]byte]int, len(entries))
 	for i := range entries {
-		s := entries.at(i)
+		s := &entries[i]
 		key := proxy.Key{ID: s.ID.text, Plan: b.keyPlan(s.At, s.Plan)}
 		if b.need(s.At, s.ID, "id: acme") && !validName(key.ID) {
 			b.fault(s.ID, "cannot be an id: use 1 to %d printable characters", maxName)

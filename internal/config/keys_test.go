@@ -142,9 +142,9 @@ keys:
 # end
 `)
 	for _, want := range []int{2, 0} {
-		n, err := RevokeKeys(config, "acme")
+		done, err := RevokeKeys(config, "acme")
 		must(t, err)
-		equal(t, "count", n, want)
+		equal(t, "count", done.Removed, want)
 		equal(t, "file", read(t, file), "# customers\nkeys:\n  # Bob pays yearly\n  - {id: bob, plan: gone, key: b} # since May\n\n# end\n")
 	}
 	_, err := RevokeKeys(config, "bob")
@@ -174,8 +174,7 @@ func TestConcurrentAddsLoseNoKey(t *testing.T) {
 		})
 	}
 	adders.Wait()
-	keys, err := ListKeys(config)
-	must(t, err)
+	keys := load(t, config).Table.Config().APIKeys.Keys
 	equal(t, "count", len(keys), len(secrets))
 	for i, secret := range secrets {
 		if !slices.Contains(keys, proxy.Key{ID: fmt.Sprint("id", i), Plan: "free", SHA256: hash(secret)}) {

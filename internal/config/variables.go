@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,8 +36,11 @@ func (w *walker) scalar(n *yaml.Node, at value) value {
 		name := match[2 : len(match)-1]
 		text, set := os.LookupEnv(name)
 		if !set {
-			w.fault(intact, "the environment variable %s is not set: set it, or write the value here", name)
+			if !slices.Contains(w.mayBeUnset, at.key) {
+				w.fault(intact, "the environment variable %s is not set: set it, or write the value here", name)
+			}
 			at.spoiled = true
+			return match
 		}
 		return text
 	})

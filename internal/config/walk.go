@@ -27,10 +27,11 @@ var (
 // A walker checks a YAML document against the shape of a settings struct.
 type walker struct {
 	*report
-	file   string
-	budget int // steps left; negative once the document has been refused
-	root   reflect.Type
-	shapes map[reflect.Type]*shape
+	file       string
+	mayBeUnset []string
+	budget     int // steps left; negative once the document has been refused
+	root       reflect.Type
+	shapes     map[reflect.Type]*shape
 }
 
 // walk returns a file's settings in the shape of T, or nil if nothing can be
@@ -46,7 +47,7 @@ func walk[T any](r *report, doc document, secret bool, example string) tree {
 		r.fault(value{file: doc.file, line: doc.node.Content[0].Line}, "this is not a set of settings: start with %s", example)
 		return nil
 	}
-	w := walker{report: r, file: doc.file, root: reflect.TypeFor[T](), budget: doc.size + aliasAllowance, shapes: map[reflect.Type]*shape{}}
+	w := walker{report: r, file: doc.file, mayBeUnset: doc.mayBeUnset, root: reflect.TypeFor[T](), budget: doc.size + aliasAllowance, shapes: map[reflect.Type]*shape{}}
 	root := w.section(doc.node.Content[0], w.root, value{file: doc.file}, secret)
 	if w.budget < 0 {
 		return nil
