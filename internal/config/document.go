@@ -14,8 +14,11 @@ import (
 // decodeText drops a byte order mark, converts UTF-16 that has one, and ends
 // every line in \n or \r\n.
 func decodeText(data []byte) string {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // bad UTF-16 becomes U+FFFD
-	return lineEnds.Replace(string(text))
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data)) // bad UTF-16 becomes U+FFFD
+	if !strings.Contains(text, "\r") {                                               // which spares a copy
+		return text
+	}
+	return lineEnds.Replace(text)
 }
 
 var (
@@ -26,7 +29,7 @@ var (
 // A document is a parsed file.
 type document struct {
 	file   string
-	size   int
+	budget int        // the steps that a walk may take, aliases followed
 	node   *yaml.Node // nil if the file holds nothing, or is broken
 	broken bool       // which has been reported
 	// In these settings a variable that is not set is no fault: the value is spoiled, and stays as written.
@@ -37,9 +40,11 @@ type document struct {
 func (r *report) parseYAML(file, text string) document {
 	// The parser would stop at a tab on a blank line, and at a comment in an old
 	// encoding. The walk refuses a value in one.
-	text = trailingTabs.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "$1")
+	if text = strings.ToValidUTF8(text, "\uFFFD"); strings.Contains(text, "\t") {
+		text = trailingTabs.ReplaceAllString(text, "$1")
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
-	first := document{file: file, size: len(text)}
+	first := document{file: file, budget: len(text) + aliasAllowance}
 	for {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {

@@ -47,7 +47,7 @@ func walk[T any](r *report, doc document, secret bool, example string) tree {
 		r.fault(value{file: doc.file, line: doc.node.Content[0].Line}, "this is not a set of settings: start with %s", example)
 		return nil
 	}
-	w := walker{report: r, file: doc.file, mayBeUnset: doc.mayBeUnset, root: reflect.TypeFor[T](), budget: doc.size + aliasAllowance, shapes: map[reflect.Type]*shape{}}
+	w := walker{report: r, file: doc.file, mayBeUnset: doc.mayBeUnset, root: reflect.TypeFor[T](), budget: doc.budget, shapes: map[reflect.Type]*shape{}}
 	root := w.section(doc.node.Content[0], w.root, value{file: doc.file}, secret)
 	if w.budget < 0 {
 		return nil
