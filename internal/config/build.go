@@ -11,11 +11,12 @@ import (
 // A builder makes one Config.
 type builder struct {
 	report
-	config   Config
-	given    sources // files to take as they are here, whatever the disk holds
-	limits   register[*definedLimit]
-	plans    register[*definedPlan]
-	backends register[*backend.Config]
+	config    Config
+	given     sources  // files to take as they are here, whatever the disk holds
+	knownKeys []keySet // from earlier loads
+	limits    register[*definedLimit]
+	plans     register[*definedPlan]
+	backends  register[*backend.Config]
 }
 
 func newBuilder(path string, o Overrides) *builder {

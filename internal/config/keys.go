@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -23,13 +22,6 @@ type keySettings struct {
 	SHA256  value `mapstructure:"sha256"`
 	Key     value `mapstructure:"key"`
 	Expires value `mapstructure:"expires"`
-}
-
-// A keySet is a keys file as parsed, with all that the result depended on.
-type keySet struct {
-	keys  []proxy.Key
-	sum   [sha256.Size]byte
-	plans []string
 }
 
 func (b *builder) apiKeys(s apiKeySettings) proxy.APIKeys {
@@ -54,22 +46,6 @@ func (b *builder) apiKeys(s apiKeySettings) proxy.APIKeys {
 		c.Keys = b.loadKeys(s.File.or(s.At))
 	}
 	return c
-}
-
-// loadKeys reuses the keys in b.config if they would come out the same.
-func (b *builder) loadKeys(at value) []proxy.Key {
-	c := &b.config
-	data, err := b.read(c.KeysFile, maxKeysSize)
-	sum := c.sources[c.KeysFile].sum
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		b.fault(at, `%q does not exist: make it with "sluice keys add", or write keys: [] in it`, c.KeysFile)
-	case err != nil:
-		b.fault(at, "cannot read %q: %v", c.KeysFile, err)
-	case sum != c.keys.sum || !slices.Equal(b.plans.names, c.keys.plans):
-		c.keys = keySet{b.parseKeys(decodeText(data)), sum, b.plans.names}
-	}
-	return c.keys.keys
 }
 
 // readKeyEntries reports whether the document has the form of a keys file.

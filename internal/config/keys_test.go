@@ -184,11 +184,7 @@ func TestConcurrentAddsLoseNoKey(t *testing.T) {
 }
 
 func BenchmarkLoad100kKeys(b *testing.B) {
-	text := []byte("keys:\n")
-	for i := range 100_000 {
-		text = fmt.Appendf(text, "  - {id: customer-%d, plan: free, sha256: %x}\n", i, hash(fmt.Sprint(i)))
-	}
-	config, _ := keyedSite(b, string(text))
+	config, _ := keyedSite(b, manyKeys(100_000))
 	for b.Loop() {
 		load(b, config)
 	}

@@ -46,13 +46,18 @@ func (w *watcher) allWait(paths []string, files sources) bool {
 // names, and puts it in force. It returns the files that it read.
 func (w *watcher) try(given sources) (sources, error) {
 	b := newBuilder(w.current.path, w.current.overrides)
-	b.given, b.config.keys = given, w.current.keys
+	b.given, b.knownKeys = given, []keySet{w.current.keys, w.tried}
 	next, err := b.load()
 	if err == nil {
 		err = w.to.Apply(next, next.sources.changedFrom(w.current.sources))
 	}
-	if err == nil {
-		w.current = next
+	switch keys := b.config.keys; {
+	case err == nil:
+		if w.current = next; keys.from.equal(w.tried.from) {
+			w.tried = keySet{}
+		}
+	case keys.from.file != "" && !keys.from.equal(w.current.keys.from):
+		w.tried = keys
 	}
 	return b.config.sources, err
 }

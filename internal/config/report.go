@@ -57,6 +57,11 @@ func (n *notes) add(at value, format string, args ...any) {
 	n.kept = append(n.kept, note{at.file, at.line, terminal.Escape(shortened(withoutPasswords(message)))})
 }
 
+func (n *notes) addAll(other notes) {
+	n.count += other.count
+	n.kept = append(n.kept, other.kept[:min(len(other.kept), maxNotes-len(n.kept))]...)
+}
+
 // lines gives the notes in the order of their files. A fault in an anchor is
 // found at each alias, and shown once.
 func (n *notes) lines() []string {

@@ -43,6 +43,7 @@ func Watch(ctx context.Context, current *Config, force <-chan os.Signal, to Relo
 type watcher struct {
 	current *Config // the one in force
 	seen    sources // as of the last load, good or bad
+	tried   keySet  // the last keys that were parsed but not put in force
 	to      Reloader
 }
 
