@@ -56,7 +56,7 @@ func TestRevokeSaysWhenAVariableHidesAnID(t *testing.T) {
 func TestKeyEditsSyncTheFolderAfterTheRename(t *testing.T) {
 	t.Parallel()
 	if err := exec.Command("strace", "true").Run(); err != nil {
-		t.Skip("needs strace:", err)
+		t.Skip("this test needs strace, which test/run installs on Linux, and the right to trace:", err)
 	}
 	dir := t.TempDir()
 	config := filepath.Join(dir, "config.yaml")
