@@ -51,7 +51,7 @@ func notes(report *Report, e *engine, r *reader) []string {
 	n.onInput(r)
 	n.onRequests(e)
 	for _, t := range e.tallies {
-		n.onLimit(t)
+		n.onLimit(t, e.doubts)
 	}
 	n.onEstimates(report)
 	n.add(e.doubts.evictions+e.simulator.Evictions() > 0, "More than a million buckets were in use at once, so the lightly spent "+
@@ -87,7 +87,7 @@ func (n *notebook) onRequests(e *engine) {
 		"That can overstate refusals and bursts, by up to a second's worth of the rate.")
 }
 
-func (n *notebook) onLimit(t *tally) {
+func (n *notebook) onLimit(t *tally, d doubts) {
 	name := title(t.rule.Limit.Name(), t.plan)
 	n.add(!t.simulated, "%s is left out: a concurrency limit depends on which requests overlap, and a log does not show that.", name)
 	if t.requests == 0 {
@@ -95,7 +95,11 @@ func (n *notebook) onLimit(t *tally) {
 	}
 	var missing []string
 	for _, source := range t.rule.Per {
-		if source.Kind == proxy.FromHeader && !strings.EqualFold(source.Name, "Host") || source.Kind == proxy.FromCookie {
+		switch {
+		case source.Kind == proxy.FromHeader && strings.EqualFold(source.Name, "Host"):
+			n.add(d.hostless > 0, "%s is per host, and the log names none for %s. The client's address stands in, unless you give one with --host.",
+				name, plural(d.hostless, "request"))
+		case source.Kind == proxy.FromHeader, source.Kind == proxy.FromCookie:
 			missing = append(missing, source.String())
 		}
 	}

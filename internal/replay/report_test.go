@@ -140,3 +140,10 @@ routes: [{path: /, backend: demo, limits: [a]}, {path: /login, backend: demo, li
 	l := replayTexts(t, yaml, strings.Repeat(hit{0, "192.0.2.1", "/LOGIN", 200}.String(), 3)).Limits[0]
 	equal(t, "hardest hit", l.HardestHit, []Client{{Client: "192.0.2.1", Requests: 3, Refused: 2, Burst: 3}})
 }
+
+func TestLimitPerHostGetsANoteOnlyIfTheLogHasNoHost(t *testing.T) {
+	t.Parallel()
+	yaml, line := oneLimit(`rate: 1/s, per: "header:Host"`), logText(repeat(1, time.Millisecond, "192.0.2.1"))
+	wantNote(t, replayTexts(t, yaml, line), "a is per host, and the log names none for 1 request")
+	equal(t, "notes", replayTexts(t, yaml, "example.com:80 "+line).Notes, []string{})
+}
