@@ -208,6 +208,7 @@ routes: [{path: /, backend: "`+b.URL+`"}, {path: /slow, backend: slow}, {path: /
 		s.WaitLog(x.cause)
 	}
 	dialSocket(t, s.Addr).sayMessage("POST / HTTP/1.1 | Host: a | Transfer-Encoding: chunked || zz\r\n").expectStatus(400)
+	dialSocket(t, s.Addr).sayMessage("POST / HTTP/1.1 | Host: a | Trailer: a b | Transfer-Encoding: chunked || 0\r\n\r\n").expectStatus(400)
 	if strings.Contains(s.Logs(), "secret") {
 		t.Error("a cause quotes the query")
 	}

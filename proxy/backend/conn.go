@@ -55,8 +55,8 @@ func (e *endpoint) open(ctx context.Context) (*conn, error) {
 
 // listen waits for the first byte of each response. If the backend hangs up or
 // speaks out of turn, it closes the connection: such bytes would pass for the
-// next client's response. So a released connection is on offer only once
-// everything that had arrived is known to have been read.
+// next client's response. A released connection is on offer once the read
+// waits, so with nothing left over in a buffer, in TLS or in the socket.
 func (c *conn) listen() {
 	defer close(c.turn)
 	offer := func() {
@@ -73,14 +73,15 @@ func (c *conn) listen() {
 		if !<-c.resume {
 			return
 		}
-		c.socket.WhenEmpty(offer)
+		c.socket.ExpectSilence(offer)
 	}
 }
 
-// reserve claims a released connection, unless it turns out to be unfit.
+// reserve claims a released connection, unless something has arrived. In a busy
+// process the listener may not have woken to that yet.
 func (c *conn) reserve() bool {
 	<-c.turn
-	return c.state.CompareAndSwap(offered, reserved)
+	return c.state.Load() == offered && c.socket.Silent() && c.state.CompareAndSwap(offered, reserved)
 }
 
 // release ends a request's use of the connection, and reports whether another may have it.

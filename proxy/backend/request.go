@@ -13,9 +13,14 @@ import (
 )
 
 // wellFormed refuses what HTTP/2 can carry but would change the meaning of an
-// HTTP/1.1 request line, and an Upgrade header that httputil would fail on.
+// HTTP/1.1 request line, a bad name in Trailer, and an Upgrade header that httputil would fail on.
 func (c *call) wellFormed() bool {
 	r := c.in
+	for name := range r.Trailer {
+		if !httpguts.ValidHeaderFieldName(name) {
+			return false
+		}
+	}
 	if r.ProtoMajor == 2 {
 		return !strings.Contains(c.target, " ") && httpguts.ValidHeaderFieldName(r.Method) && httpguts.ValidHostHeader(r.Host)
 	}

@@ -27,8 +27,8 @@ type Conn struct {
 	// These three are durations. The moments count from opened.
 	moved, writeBy, stall atomic.Int64
 
-	whenEmpty func()
-	probing   probingReader
+	waiting func() // for the next Read
+	silence silence
 }
 
 // NewConn takes over the write deadline of c.
@@ -47,20 +47,21 @@ func (c *Conn) Quiet() time.Duration { return time.Duration(c.age() - c.moved.Lo
 
 func (c *Conn) age() int64 { return int64(time.Since(c.opened)) }
 
-// WhenEmpty has f called once, by the first Read that finds nothing to read,
-// before it waits. Only the goroutine that reads may call it.
-func (c *Conn) WhenEmpty(f func()) { c.whenEmpty = f }
-
-func (c *Conn) noteEmpty() {
-	if f := c.whenEmpty; f != nil {
-		c.whenEmpty = nil
-		f()
-	}
+// ExpectSilence has the next Read call waiting just before it waits, unless it finds
+// something at once. Only the goroutine that reads may call this.
+func (c *Conn) ExpectSilence(waiting func()) {
+	c.waiting = waiting
+	c.silence.init(c.Conn)
 }
 
+// Silent reports whether that Read has got nothing so far, and has nothing to get.
+// It can tell only on Unix, and says true elsewhere.
+func (c *Conn) Silent() bool { return c.silence.kept() }
+
 func (c *Conn) Read(p []byte) (n int, err error) {
-	if c.whenEmpty != nil {
-		n, err = c.readProbing(p)
+	if waiting := c.waiting; waiting != nil {
+		c.waiting = nil
+		n, err = c.silence.read(c.Conn, p, waiting)
 	} else {
 		n, err = c.Conn.Read(p)
 	}

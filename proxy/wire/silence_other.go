@@ -2,10 +2,16 @@
 
 package wire
 
-type probingReader struct{}
+import "net"
 
-// readProbing cannot look before it waits here, so it takes the socket for empty.
-func (c *Conn) readProbing(p []byte) (int, error) {
-	c.noteEmpty()
-	return c.Conn.Read(p)
+// silence cannot look into the socket here, so only its read tells of what arrives.
+type silence struct{}
+
+func (*silence) init(net.Conn) {}
+
+func (*silence) read(c net.Conn, p []byte, waiting func()) (int, error) {
+	waiting()
+	return c.Read(p)
 }
+
+func (*silence) kept() bool { return true }

@@ -3,49 +3,74 @@
 package wire
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 )
 
-// A probingReader reads as the socket itself does, and sees when it has to wait.
-type probingReader struct {
-	raw     syscall.RawConn
+// silence is the state of a Read that expects nothing yet.
+type silence struct {
+	raw     syscall.RawConn // nil unless the connection is TCP
 	attempt func(fd uintptr) (done bool)
+	peek    func(fd uintptr)
 
-	// The read in progress.
-	p   []byte
-	n   int
-	err error
+	waiting func() // nil once it has been called
+	p       []byte
+	n       int
+	err     error
+
+	mu     sync.Mutex // makes one step of reading and of setting broken
+	broken bool
+	spare  [1]byte
 }
 
-// readProbing calls noteEmpty each time that it finds nothing to read.
-func (c *Conn) readProbing(p []byte) (int, error) {
-	r := &c.probing
-	if r.raw == nil {
-		tcp, ok := c.Conn.(*net.TCPConn)
-		if !ok {
-			c.noteEmpty()
-			return c.Conn.Read(p)
-		}
-		r.raw, _ = tcp.SyscallConn() // it fails only for a nil connection
-		r.attempt = func(fd uintptr) bool {
-			r.n, r.err = syscall.Read(int(fd), r.p) // it never sleeps, so no signal interrupts it
-			if r.err == syscall.EAGAIN {
-				c.noteEmpty()
-			}
-			return r.err != syscall.EAGAIN
-		}
+func (s *silence) init(c net.Conn) {
+	if tcp, ok := c.(*net.TCPConn); ok && s.raw == nil {
+		s.raw, _ = tcp.SyscallConn() // it fails only for a nil connection
+		s.attempt, s.peek = s.tryRead, s.tryPeek
 	}
-	r.p = p
-	switch err := r.raw.Read(r.attempt); {
+}
+
+func (s *silence) read(c net.Conn, p []byte, waiting func()) (int, error) {
+	if s.raw == nil {
+		waiting()
+		return c.Read(p)
+	}
+	s.waiting, s.p, s.broken = waiting, p, false
+	switch err := s.raw.Read(s.attempt); {
 	case err != nil:
 		return 0, err
-	case r.err != nil:
-		return 0, os.NewSyscallError("read", r.err)
-	case r.n == 0:
+	case s.err != nil:
+		return 0, os.NewSyscallError("read", s.err)
+	case s.n == 0:
 		return 0, io.EOF
 	}
-	return r.n, nil
+	return s.n, nil
+}
+
+func (s *silence) tryRead(fd uintptr) (done bool) {
+	s.mu.Lock()
+	s.n, s.err = syscall.Read(int(fd), s.p) // it never sleeps, so no signal interrupts it
+	done = !errors.Is(s.err, syscall.EAGAIN)
+	s.broken = done
+	s.mu.Unlock()
+	if waiting := s.waiting; waiting != nil && !done {
+		s.waiting = nil
+		waiting()
+	}
+	return done
+}
+
+func (s *silence) kept() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.raw == nil || !s.broken && s.raw.Control(s.peek) == nil && !s.broken
+}
+
+func (s *silence) tryPeek(fd uintptr) {
+	_, _, err := syscall.Recvfrom(int(fd), s.spare[:], syscall.MSG_PEEK)
+	s.broken = !errors.Is(err, syscall.EAGAIN)
 }
