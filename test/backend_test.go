@@ -260,7 +260,7 @@ func TestSignedInConnectionServesOneClientConnection(t *testing.T) {
 func TestSurplusBytesReachNoOtherClient(t *testing.T) {
 	t.Parallel()
 	const whole = "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s"
-	for _, size := range []int{0, 10, 4055, 12_000} { // one ends just where the read buffer does
+	for _, size := range []int{0, 10, 16_342, 50_000} { // one ends just where the read buffer does
 		body := strings.Repeat("x", size)
 		b := newSocketBackend(t).serve(func(c *socket) {
 			for c.head() != "" {

@@ -14,7 +14,11 @@ import (
 	"sluice/proxy/wire"
 )
 
-const http1 = "http/1.1"
+const (
+	http1 = "http/1.1"
+	// readBuffer holds a few of the chunks in which backends commonly send a page.
+	readBuffer = 16 << 10
+)
 
 // The states of a conn.
 const (
@@ -48,7 +52,7 @@ func (e *endpoint) open(ctx context.Context) (*conn, error) {
 	if c.Conn, c.socket, err = e.connect(ctx, http1); err != nil {
 		return nil, err
 	}
-	c.reader, c.writer = bufio.NewReader(c), bufio.NewWriter(c)
+	c.reader, c.writer = bufio.NewReaderSize(c, readBuffer), bufio.NewWriter(c)
 	go c.listen()
 	return c, nil
 }
