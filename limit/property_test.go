@@ -248,6 +248,20 @@ func TestBatchDecidesAsItsRequestsOneByOne(t *testing.T) {
 	})
 }
 
+func TestRefundFromFarBackInAWindow(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		const later = 5000
+		c := one(build(t, "10000/h", Spec{Algorithm: SlidingWindow}), newClient())
+		first := r.decide(t, c)
+		for range later {
+			r.advance(t, time.Millisecond)
+			r.decide(t, c)
+		}
+		first.Settle(all)
+		equal(t, "left", r.decide(t, c).States[0].Remaining, 10000-later-1)
+	})
+}
+
 // A long log is read in pages, and rewritten as it ages.
 func TestLongWindowDecidesAsTheModel(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {

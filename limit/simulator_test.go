@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -48,6 +49,27 @@ func BenchmarkScript(b *testing.B) {
 			for i := 0; i < b.N; i += 64 {
 				now = now.Add(time.Millisecond)
 				equal(b, "error", simulator.Decide(now, trials[i%len(trials):][:64]), nil)
+			}
+		})
+	}
+}
+
+// BenchmarkFullWindow times a lone decision on a window that is full to its size.
+func BenchmarkFullWindow(b *testing.B) {
+	for _, size := range []int{100, 10_000, 100_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			l := build(b, fmt.Sprint(size, "/h"), Spec{Algorithm: SlidingWindow})
+			simulator, now, trials := NewSimulator(), epoch, []Trial{{Charges: []Charge{one(l, "a")}}}
+			next := func() {
+				now = now.Add(time.Hour / time.Duration(size))
+				equal(b, "error", simulator.Decide(now, trials), nil)
+			}
+			for range size {
+				next()
+			}
+			b.ReportAllocs()
+			for b.Loop() {
+				next()
 			}
 		})
 	}

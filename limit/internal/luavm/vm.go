@@ -22,7 +22,7 @@ type VM struct {
 func New(source string, space *keyspace.Space) *VM {
 	// The stack must hold all the keys of a call at once.
 	state := lua.NewState(lua.Options{SkipOpenLibs: true, RegistrySize: 8192, CallStackSize: 32})
-	for _, open := range []lua.LGFunction{lua.OpenBase, lua.OpenTable, lua.OpenString, lua.OpenMath} {
+	for _, open := range []lua.LGFunction{lua.OpenBase, lua.OpenMath} {
 		state.Push(state.NewFunction(open))
 		state.Call(0, 0)
 	}
@@ -31,8 +31,14 @@ func New(source string, space *keyspace.Space) *VM {
 		panic(err)
 	}
 	vm := &VM{state: state, script: script, space: space}
-	state.SetGlobal("redis", state.SetFuncs(state.NewTable(), map[string]lua.LGFunction{"call": vm.call}))
-	state.SetGlobal("struct", state.SetFuncs(state.NewTable(), map[string]lua.LGFunction{"pack": vm.pack, "unpack": unpack}))
+	for name, functions := range map[string]map[string]lua.LGFunction{
+		"redis":  {"call": vm.call},
+		"struct": {"pack": vm.pack, "unpack": unpack},
+		"string": {"format": format},
+		"table":  {"concat": vm.concat},
+	} {
+		state.SetGlobal(name, state.SetFuncs(state.NewTable(), functions))
+	}
 	return vm
 }
 

@@ -1,0 +1,34 @@
+package luavm
+
+import (
+	"strconv"
+
+	lua "github.com/yuin/gopher-lua"
+)
+
+// format is string.format for a lone %d. gopher-lua's took a tenth of a decision's time.
+func format(state *lua.LState) int {
+	if state.CheckString(1) != "%d" {
+		state.ArgError(1, "the embedded store has only the format %d")
+	}
+	state.Push(lua.LString(strconv.FormatInt(state.CheckInt64(2), 10)))
+	return 1
+}
+
+// concat is table.concat for strings. gopher-lua's puts all the items on its stack,
+// which a long sliding window overflows, and finds one even in an empty range.
+func (vm *VM) concat(state *lua.LState) int {
+	items, separator, b := state.CheckTable(1), state.OptString(2, ""), vm.packed[:0]
+	for i, last := state.OptInt(3, 1), state.OptInt(4, items.Len()); i <= last; i++ {
+		item, ok := items.RawGetInt(i).(lua.LString)
+		if !ok {
+			state.RaiseError("table.concat has no string at %d", i)
+		}
+		if b = append(b, item...); i < last {
+			b = append(b, separator...)
+		}
+	}
+	vm.packed = b
+	state.Push(lua.LString(b))
+	return 1
+}
