@@ -114,14 +114,15 @@ func (g *game) request(t *rapid.T, charges []Charge) *Decision {
 func (g *game) retryWhenTold(t *rapid.T) {
 	charges := g.drawRequest(t)
 	d := g.request(t, charges)
-	// A slot's wait is a guess, and a bucket that starts short is forgotten after an hour.
-	if d.Allowed || slices.ContainsFunc(charges, func(c Charge) bool {
-		return c.Limit.spec.Algorithm == Concurrency || c.Limit.spec.Initial != nil && d.Wait >= time.Hour
-	}) {
+	if d.Allowed {
 		return
 	}
 	g.pass(t, d.Wait)
-	equal(t, "admitted after the wait", g.request(t, charges).Allowed, true)
+	// A slot's wait is a guess, and a bucket that starts short may have been forgotten meanwhile.
+	excused := slices.ContainsFunc(charges, func(c Charge) bool {
+		return c.Limit.spec.Algorithm == Concurrency || c.Limit.spec.Initial != nil && g.model.bucket(c).level == nil
+	})
+	equal(t, "admitted after the wait", g.request(t, charges).Allowed || excused, true)
 }
 
 func (g *game) settle(t *rapid.T) {
