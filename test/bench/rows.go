@@ -67,11 +67,12 @@ func rows() []row {
 			limits(rule{Name: "second", Count: 10, Unit: "second"}), load{Connections: 64, Clients: 1, Admits: 10},
 			target{traefikLabel, 4, 0}, target{luaLabel, 2, 0}),
 
-		algorithms(),
+		algorithms("limit/algorithms", "Each algorithm on Redis, beside the token bucket, the only one that Traefik has.", single),
 		versus("limit/global", "One hot bucket that all clients share.",
 			limits(rule{Name: "all", Per: "global", Count: ample.Count, Unit: "second"}), crowd),
 
 		versus("store/embedded", "One limit counted inside the process, with no Redis.", setup{Limits: one, Store: embedded}, crowd),
+		algorithms("store/embedded-algorithms", "Each algorithm inside the process, beside Traefik's token bucket without Redis.", embedded),
 		versus("store/cluster", "One limit on a Redis Cluster of three masters.", setup{Limits: one, Store: cluster}, crowd),
 		versus("store/1ms-away", "One limit, with a relay on the load's core that adds 1 ms to each trip to Redis.",
 			setup{Limits: one, Store: distant}, crowd),
@@ -125,11 +126,8 @@ func versus(name, about string, s setup, l load, targets ...target) row {
 	return row{name: name, about: about, entrants: entrants, targets: targets}
 }
 
-func algorithms() row {
-	r := row{
-		name: "limit/algorithms", about: "Each algorithm on Redis, beside the token bucket, the only one that Traefik has there.",
-		targets: []target{{traefikLabel, 1, 0}},
-	}
+func algorithms(name, about string, store storeKind) row {
+	r := row{name: name, about: about, targets: []target{{traefikLabel, 1, 0}}}
 	for _, l := range []rule{
 		{Algorithm: "token_bucket", Count: 100, Unit: "second"},
 		{Algorithm: "leaky_bucket", Count: 100, Unit: "second"},
@@ -138,9 +136,9 @@ func algorithms() row {
 		{Algorithm: "concurrency", Count: 100},
 	} {
 		l.Name = "limit"
-		r.entrants = append(r.entrants, entrant{"Sluice, " + l.Algorithm, sluice, limits(l), crowd, false})
+		r.entrants = append(r.entrants, entrant{"Sluice, " + l.Algorithm, sluice, setup{Limits: []rule{l}, Store: store}, crowd, false})
 	}
-	r.entrants = append(r.entrants, entrant{traefikLabel, traefik, limits(perSecond), crowd, true})
+	r.entrants = append(r.entrants, entrant{traefikLabel, traefik, setup{Limits: []rule{perSecond}, Store: store}, crowd, true})
 	return r
 }
 
