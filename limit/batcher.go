@@ -58,6 +58,7 @@ type batcherOptions struct {
 
 	// These are for a store that can fail. Without them there is one batch in flight at most.
 	timeout   time.Duration
+	backlog   *backlog
 	onFailure func(cause error) // called once each time that it goes down
 }
 

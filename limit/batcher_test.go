@@ -227,7 +227,7 @@ func TestCloseEndsWaitingJobs(t *testing.T) {
 func TestWithin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		taking := func(d time.Duration) error {
-			return within(fakeTimeout, func() error { time.Sleep(d); return nil })
+			return within(fakeTimeout, nil, func() error { time.Sleep(d); return nil })
 		}
 		equal(t, "in time", taking(fakeTimeout-time.Millisecond), nil)
 		equal(t, "late", fmt.Sprint(taking(fakeTimeout+time.Millisecond)), "no answer within 160ms")

@@ -19,6 +19,7 @@ type redisStore struct {
 	connector *connector
 	link      atomic.Pointer[link] // nil until Redis has first been found
 	runner    *scriptRunner
+	backlog   *backlog
 	clock     func() time.Time
 	counters  *counters
 	log       *zap.Logger
@@ -38,6 +39,9 @@ func openRedis(o Options, counters *counters) (*redisStore, error) {
 	s := &redisStore{options: o.Redis.withDefaults(), clock: o.Clock, counters: counters, log: o.Log}
 	var err error
 	if s.connector, err = newConnector(s.options); err != nil {
+		return nil, err
+	}
+	if s.backlog, err = newBacklog(); err != nil {
 		return nil, err
 	}
 	s.seldom = s.log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
@@ -150,6 +154,7 @@ func (s *redisStore) close() {
 	s.cancel()
 	s.mu.Unlock()
 	s.workers.Wait()
+	s.backlog.close()
 	if l := s.link.Load(); l != nil {
 		_ = l.Close()
 	}

@@ -29,7 +29,7 @@ func (s *redisStore) awaitSlot(j *job, err error) error {
 			s.seldom.Warn("a slot has no one master, so some of its clients meet on_failure", errorField(err))
 			break
 		}
-		tick(s.options.Timeout)
+		tick(s.options.Timeout, s.backlog)
 		err = s.shardFor(client).do(j)
 	}
 	return err

@@ -30,7 +30,7 @@ func (sh *shard) probe(l *link) error {
 		return err
 	}
 	sh.warnOfEviction(master)
-	return within(sh.timeout, func() error { return probeScript.EvalSha(sh.life, master, keys).Err() })
+	return within(sh.timeout, sh.backlog, func() error { return probeScript.EvalSha(sh.life, master, keys).Err() })
 }
 
 // probeTarget returns the shard's master and two keys in a random slot of it.

@@ -40,7 +40,7 @@ func (s *redisStore) newShard(address string, log *zap.Logger) *shard {
 	sh.life, sh.end = context.WithCancel(s.ctx)
 	sh.batcher = newBatcher(batcherOptions{
 		runner: s.runner, prefix: s.options.Prefix + ":", clock: s.clock, counters: s.counters,
-		bySlot: s.options.Mode == Cluster, timeout: s.options.Timeout,
+		bySlot: s.options.Mode == Cluster, timeout: s.options.Timeout, backlog: s.backlog,
 		onFailure: func(cause error) {
 			sh.outage.note(cause)
 			sh.failed <- struct{}{}

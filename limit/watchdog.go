@@ -2,7 +2,6 @@ package limit
 
 import (
 	"fmt"
-	"runtime"
 	"time"
 )
 
@@ -10,18 +9,17 @@ import (
 const ticksPerTimeout = 16
 
 // tick waits for one part of the timeout, and then for its turn behind the
-// goroutines that are ready to run. So time in ticks slows down when the process
-// is overloaded, and a reply that is here but not yet read is not taken for a
-// failure of Redis.
-func tick(timeout time.Duration) {
+// backlog. So time in ticks slows down when the process is overloaded, and a reply
+// that is here but not yet read is not taken for a failure of Redis.
+func tick(timeout time.Duration, behind *backlog) {
 	time.Sleep(timeout / ticksPerTimeout)
-	runtime.Gosched()
+	behind.wait()
 }
 
 func noAnswer(timeout time.Duration) error { return fmt.Errorf("no answer within %s", timeout) }
 
 // within returns the result of work, or an error if that takes a timeout's ticks.
-func within(timeout time.Duration, work func() error) error {
+func within(timeout time.Duration, behind *backlog, work func() error) error {
 	result := make(chan error, 2)
 	go func() { result <- work() }()
 	ended := make(chan struct{})
@@ -32,7 +30,7 @@ func within(timeout time.Duration, work func() error) error {
 			case <-ended:
 				return
 			default:
-				tick(timeout)
+				tick(timeout, behind)
 			}
 		}
 		result <- noAnswer(timeout)
@@ -57,7 +55,7 @@ func (b *batcher) startWatchdog() {
 // keepWatch runs for as long as there are jobs.
 func (b *batcher) keepWatch() {
 	for {
-		tick(b.timeout)
+		tick(b.timeout, b.backlog)
 
 		b.mu.Lock()
 		b.watch.tick++
