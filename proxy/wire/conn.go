@@ -27,7 +27,6 @@ type Conn struct {
 	// These three are durations. The moments count from opened.
 	moved, writeBy, stall atomic.Int64
 
-	waiting func() // for the next Read
 	silence silence
 }
 
@@ -47,10 +46,10 @@ func (c *Conn) Quiet() time.Duration { return time.Duration(c.age() - c.moved.Lo
 
 func (c *Conn) age() int64 { return int64(time.Since(c.opened)) }
 
-// ExpectSilence has the next Read call waiting just before it waits, unless it finds
-// something at once. Only the goroutine that reads may call this.
+// ExpectSilence has waiting called once, by the first Read that finds nothing, just
+// before it waits. Only the goroutine that reads may call this.
 func (c *Conn) ExpectSilence(waiting func()) {
-	c.waiting = waiting
+	c.silence.waiting = waiting
 	c.silence.init(c.Conn)
 }
 
@@ -58,10 +57,16 @@ func (c *Conn) ExpectSilence(waiting func()) {
 // It can tell only on Unix, and says true elsewhere.
 func (c *Conn) Silent() bool { return c.silence.kept() }
 
+func (s *silence) announce() {
+	if waiting := s.waiting; waiting != nil {
+		s.waiting = nil
+		waiting()
+	}
+}
+
 func (c *Conn) Read(p []byte) (n int, err error) {
-	if waiting := c.waiting; waiting != nil {
-		c.waiting = nil
-		n, err = c.silence.read(c.Conn, p, waiting)
+	if c.silence.waiting != nil {
+		n, err = c.silence.read(c.Conn, p)
 	} else {
 		n, err = c.Conn.Read(p)
 	}

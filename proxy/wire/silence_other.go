@@ -5,12 +5,12 @@ package wire
 import "net"
 
 // silence cannot look into the socket here, so only its read tells of what arrives.
-type silence struct{}
+type silence struct{ waiting func() }
 
 func (*silence) init(net.Conn) {}
 
-func (*silence) read(c net.Conn, p []byte, waiting func()) (int, error) {
-	waiting()
+func (s *silence) read(c net.Conn, p []byte) (int, error) {
+	s.announce()
 	return c.Read(p)
 }
 

@@ -34,12 +34,12 @@ func (s *silence) init(c net.Conn) {
 	}
 }
 
-func (s *silence) read(c net.Conn, p []byte, waiting func()) (int, error) {
+func (s *silence) read(c net.Conn, p []byte) (int, error) {
 	if s.raw == nil {
-		waiting()
+		s.announce()
 		return c.Read(p)
 	}
-	s.waiting, s.p, s.broken = waiting, p, false
+	s.p = p
 	switch err := s.raw.Read(s.attempt); {
 	case err != nil:
 		return 0, err
@@ -57,9 +57,8 @@ func (s *silence) tryRead(fd uintptr) (done bool) {
 	done = !errors.Is(s.err, syscall.EAGAIN)
 	s.broken = done
 	s.mu.Unlock()
-	if waiting := s.waiting; waiting != nil && !done {
-		s.waiting = nil
-		waiting()
+	if !done {
+		s.announce()
 	}
 	return done
 }

@@ -42,6 +42,24 @@ func TestSilentKnowsBeforeTheReaderWakes(t *testing.T) {
 	}
 }
 
+// TLS may take a record of its own, such as a session ticket, and read again.
+func TestExpectSilenceOutlastsAReadThatFindsSomething(t *testing.T) {
+	c, peer := pair(t)
+	_, _ = peer.Write([]byte("ab"))
+	buffer, calls := make([]byte, 1), 0
+	_, _ = c.Read(buffer) // so the second byte has arrived
+	c.ExpectSilence(func() {
+		calls++
+		_, _ = peer.Write([]byte("c"))
+	})
+	_ = c.SetReadDeadline(time.Now().Add(10 * time.Second))
+	for wantCalls, want := range []byte("bc") {
+		if _, err := c.Read(buffer); err != nil || buffer[0] != want || calls != wantCalls {
+			t.Fatalf("read %q and %v after %d calls, want %q after %d", buffer, err, calls, want, wantCalls)
+		}
+	}
+}
+
 func pair(t *testing.T) (*Conn, net.Conn) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
