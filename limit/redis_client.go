@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"os"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -37,7 +38,7 @@ type connector struct {
 }
 
 func newConnector(o RedisOptions) (*connector, error) {
-	base, network, err := o.readURL()
+	base, network, err := o.readURL(os.ReadFile)
 	if err != nil {
 		return nil, err
 	}

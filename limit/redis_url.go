@@ -26,7 +26,7 @@ func (o RedisOptions) Validate() error { return o.ValidateWith(os.ReadFile) }
 // ValidateWith is Validate with CAFile taken from readFile, for a caller that
 // keeps its own copies of files.
 func (o RedisOptions) ValidateWith(readFile func(name string) ([]byte, error)) error {
-	_, _, err := o.readURLWith(readFile)
+	_, _, err := o.readURL(readFile)
 	return err
 }
 
@@ -41,11 +41,7 @@ func (o RedisOptions) withDefaults() RedisOptions {
 }
 
 // readURL returns where to connect and how to sign in.
-func (o RedisOptions) readURL() (base redis.UniversalOptions, network string, err error) {
-	return o.readURLWith(os.ReadFile)
-}
-
-func (o RedisOptions) readURLWith(readFile func(string) ([]byte, error)) (base redis.UniversalOptions, network string, err error) {
+func (o RedisOptions) readURL(readFile func(string) ([]byte, error)) (base redis.UniversalOptions, network string, err error) {
 	switch {
 	case o.Mode > Cluster || o.OnFailure > FailDeny || o.Timeout < 0:
 		return base, "", errors.New("the Redis mode, timeout or on_failure is out of range")

@@ -62,7 +62,7 @@ end
 
 local function save(k)
   local log = opened[k]
-  if not log.span then
+  if not log.span then -- only cut sets it
     return
   elseif log.head > log.n then
     return call('DEL', log.key)

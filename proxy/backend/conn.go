@@ -116,7 +116,7 @@ func (c *conn) Write(p []byte) (int, error) {
 	}
 	n, err := c.Conn.Write(p)
 	if n > 0 {
-		c.sent.Store(true)
+		c.sent = true
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.fail(errStalled)

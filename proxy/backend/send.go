@@ -94,7 +94,7 @@ func (c *call) mayResend() bool {
 	if c.timedOut.Load() || c.conn.received > 0 || c.upload.begun() {
 		return false
 	}
-	return !c.conn.sent.Load() || c.repeatable()
+	return !c.conn.sent || c.repeatable()
 }
 
 func (c *call) sendHTTP1(out *http.Request, e *endpoint) (*http.Response, error) {
@@ -105,7 +105,7 @@ func (c *call) sendHTTP1(out *http.Request, e *endpoint) (*http.Response, error)
 		c.conn.socket.SetStallTimeout(c.settings.stallTimeout())
 	}
 	res, err := c.conn.RoundTrip(out)
-	c.delivered = c.delivered || err == nil || c.conn.sent.Load()
+	c.delivered = c.delivered || err == nil || c.conn.sent
 	return res, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
-	"sync/atomic"
 	"time"
 )
 
@@ -14,9 +13,10 @@ import (
 // written whole, before the connection is given up.
 const writerGrace = 50 * time.Millisecond
 
-// trip is the state of a connection's current request and response.
+// trip is the state of a connection's current request and response. While a goroutine
+// writes the request, the first four fields are its alone.
 type trip struct {
-	sent    atomic.Bool   // a byte of the request has left
+	sent    bool          // a byte of the request has left
 	surplus int           // unless 0, the offset of a byte to leave out of the next write
 	hungUp  bool          // a write failed, so the reading side is bound to fail too
 	whole   bool          // all of the request has left
