@@ -3,20 +3,29 @@ package proxy
 import (
 	"time"
 
-	"sluice/limit"
+	"sluice/proxy/policy"
+	"sluice/proxy/request"
 )
 
 // Observer is told about every request, once, on the request's goroutine. It
 // must not keep the Event or anything that the Event points to, strings aside.
 type Observer interface{ Observe(*Event) }
 
-// Event is a finished request.
+// Event is a request and what became of it.
 type Event struct {
-	Match    *Match
-	States   []limit.State // in step with Match.Charges; empty when no limit was asked
+	Request  request.Request
+	Match    policy.Match
 	Outcome  Outcome
 	Status   int // 499 when the client left before its answer
 	Duration time.Duration
+}
+
+// RouteName is "" for a request without a route.
+func (e *Event) RouteName() string {
+	if e.Match.Route == nil {
+		return ""
+	}
+	return e.Match.Route.Name
 }
 
 // Outcome says how a request ended.

@@ -14,12 +14,38 @@ import (
 
 	"sluice/limit"
 	"sluice/proxy/backend"
+	"sluice/proxy/policy"
 )
 
-// proxyOf serves the rules in front of the demo backend, on a clock that stands still.
-func proxyOf(t testing.TB, rules ...*Rule) *Proxy {
+// ruleOf makes a rule of the spec at the rate, counted by the sources.
+func ruleOf(t testing.TB, spec limit.Spec, rate string, per ...string) *policy.Rule {
 	t.Helper()
-	limiter, err := limit.Open(limit.Options{Clock: func() time.Time { return testTime }})
+	var rule policy.RuleSpec
+	for _, text := range per {
+		source, _ := policy.ParseSource(text)
+		rule.Per = append(rule.Per, source)
+	}
+	spec.Rate, _ = limit.ParseRate(rate) // New reports a rate that is missing
+	l, err := limit.New(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return policy.NewRule(l, rule)
+}
+
+func tableOf(t testing.TB, routes ...policy.Route) *policy.Table {
+	t.Helper()
+	table, err := policy.NewTable(policy.Config{Routes: routes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
+// proxyOf serves the rules in front of the demo backend, on a clock that stands still.
+func proxyOf(t testing.TB, rules ...*policy.Rule) *Proxy {
+	t.Helper()
+	limiter, err := limit.Open(limit.Options{Clock: func() time.Time { return time.Date(2030, 1, 15, 12, 0, 0, 0, time.UTC) }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,8 +56,8 @@ func proxyOf(t testing.TB, rules ...*Rule) *Proxy {
 	})
 	demo := backend.Defaults("demo")
 	demo.Demo = true
-	c := Config{RateLimitHeaders: true, Backends: []backend.Config{demo}, Routes: []Route{{Backend: "demo", Rules: rules}}}
-	if err := p.Apply(tableOf(t, c)); err != nil {
+	c := Config{RateLimitHeaders: true, Backends: []backend.Config{demo}, Table: tableOf(t, policy.Route{Backend: "demo", Rules: rules})}
+	if err := p.Apply(c); err != nil {
 		t.Fatal(err)
 	}
 	return p
@@ -72,7 +98,8 @@ func TestLimitHeadersAndRefusal(t *testing.T) {
 		"RateLimit":   `"wide";a=19;w=2, "fast";a=0;w=1, "sl%22ow";a=0;w=3600, "slots";a=5;w=0`,
 		"Retry-After": "3600", "X-RateLimit-Reset": "3600", "Cache-Control": "no-store", "Content-Type": "application/problem+json",
 	})
-	if want := refusalStart + `Try again in 60 minutes.","violated-policies":["fast","sl%22ow"]}` + "\n"; refusal.Body.String() != want {
+	if want := `{"type":"https://iana.org/assignments/http-problem-types#quota-exceeded","title":"Too Many Requests","status":429,` +
+		`"detail":"Try again in 60 minutes.","violated-policies":["fast","sl%22ow"]}` + "\n"; refusal.Body.String() != want {
 		t.Errorf("got %s, want %s", refusal.Body, want)
 	}
 }
@@ -107,7 +134,7 @@ func TestWaitersThatNeverReachTheBackendKeepTheirQuota(t *testing.T) {
 func TestFailedApplyChangesNothing(t *testing.T) {
 	p := proxyOf(t)
 	before := p.Table()
-	if err := p.Apply(tableOf(t, Config{Routes: []Route{{Backend: "missing"}}})); err == nil || p.Table() != before {
+	if err := p.Apply(Config{Table: tableOf(t, policy.Route{Backend: "missing"})}); err == nil || p.Table() != before {
 		t.Fatalf("got %v", err)
 	}
 	expectResponse(t, get(t.Context(), p), 200, map[string]string{"RateLimit": ""})
@@ -137,17 +164,4 @@ func TestLineCapCountsWhatItLeavesOut(t *testing.T) {
 			t.Errorf("allowed %v and counted %v", allowed, counts)
 		}
 	})
-}
-
-func TestPrefersHTML(t *testing.T) {
-	for accept, want := range map[string]bool{
-		"": false, "*/*": false, "application/json": false, "text/html": true, "Text/HTML, */*": true,
-		"text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8": true,
-		"application/json, text/html":                                     false, "application/json;q=0.5, text/html; q=0.6": true,
-		"text/html;q=0": false, "text/html;q=0.1, */*": false,
-	} {
-		if prefersHTML([]string{accept}) != want {
-			t.Errorf("%q: want %t", accept, want)
-		}
-	}
 }

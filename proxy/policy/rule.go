@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sluice/limit"
+)
+
+// RuleSpec says how requests are charged to a limit.
+type RuleSpec struct {
+	Per        Per // empty means by address
+	IgnoreCost bool
+	RefundOn   Statuses
+}
+
+// A Rule is a limit together with the way requests are charged to it. A plan's
+// resized limit is another Rule of the same name. It never changes.
+type Rule struct {
+	RuleSpec
+	Limit  *limit.Limit
+	Name   string
+	Shadow bool
+	Labels Labels
+
+	naming   Per    // the sources that tell clients apart
+	namingID string // equal for rules whose naming sources are equal
+	perRoute bool
+	perKey   bool
+	flat     bool // a request counts 1
+	quota    bool
+}
+
+// Labels are the texts by which responses describe a limit.
+type Labels struct {
+	Name     string // in quotes, for a header and for JSON alike
+	Policy   string // its item of RateLimit-Policy
+	Capacity string
+}
+
+// NewRule works out all that requests need of a limit and its spec.
+func NewRule(l *limit.Limit, s RuleSpec) *Rule {
+	if len(s.Per) == 0 {
+		s.Per = Per{byAddress{}}
+	}
+	spec, naming := l.Spec(), s.Per.naming()
+	return &Rule{
+		RuleSpec: s, Limit: l, Name: spec.Name, Shadow: spec.Shadow, Labels: labelsOf(l),
+		naming:   naming,
+		namingID: fmt.Sprintf("%q", naming.Names()),
+		perRoute: slices.Contains(s.Per, Source(byRoute)),
+		perKey:   s.Per.ByKey(),
+		flat:     s.IgnoreCost || spec.Algorithm == limit.Concurrency,
+		quota:    spec.Algorithm == limit.Quota,
+	}
+}
+
+// Describe says what the limit allows, and what else the rule does.
+func (r *Rule) Describe() string {
+	words := []string{r.Limit.Describe()}
+	if r.IgnoreCost && r.Limit.Spec().Algorithm != limit.Concurrency {
+		words = append(words, "ignores cost")
+	}
+	if len(r.RefundOn) > 0 {
+		words = append(words, "refunds on "+r.RefundOn.String())
+	}
+	if r.Shadow {
+		words = append(words, "shadow: never refuses")
+	}
+	return strings.Join(words, "; ")
+}
+
+func labelsOf(l *limit.Limit) Labels {
+	spec := l.Spec()
+	labels := Labels{Name: quoteName(spec.Name), Capacity: strconv.FormatInt(l.Capacity(), 10)}
+	if spec.Algorithm == limit.Concurrency {
+		labels.Policy = fmt.Sprintf(`%s;q=%d;qu="concurrent-requests"`, labels.Name, spec.Max)
+	} else {
+		count, seconds := spec.Rate.Whole()
+		labels.Policy = fmt.Sprintf("%s;q=%d;w=%d", labels.Name, count, seconds)
+	}
+	return labels
+}
+
+// quoteName percent-encodes what a structured header's string cannot hold plainly.
+func quoteName(name string) string {
+	quoted := []byte{'"'}
+	for _, c := range []byte(name) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted = fmt.Appendf(quoted, "%%%02X", c)
+		} else {
+			quoted = append(quoted, c)
+		}
+	}
+	return string(quoted) + `"`
+}
