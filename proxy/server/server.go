@@ -3,10 +3,8 @@ package server
 import (
 	"context"
 	"errors"
-	"log"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,30 +27,33 @@ type Server struct {
 }
 
 // Listen binds the address. Connections wait until Serve is called.
-func Listen(cfg Config, handler http.Handler, logger *zap.Logger) (*Server, error) {
+func Listen(cfg Config, next http.Handler, logger *zap.Logger) (*Server, error) {
 	socket, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
 		return nil, err
 	}
-	return newServer(socket, cfg, handler, logger), nil
+	return newServer(socket, cfg, next, logger), nil
 }
 
-func newServer(socket net.Listener, cfg Config, handler http.Handler, logger *zap.Logger) *Server {
+func newServer(socket net.Listener, cfg Config, next http.Handler, logger *zap.Logger) *Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
+	// Anyone could flood the log with net/http's complaints, such as failed
+	// handshakes. Panics and failures to accept are logged where they happen.
+	errorLog, _ := zap.NewStdLogAt(logger, zap.DebugLevel) // it fails only for an unknown level
 	return &Server{
 		listen:   cfg.Listen,
-		listener: newListener(socket, cfg),
+		listener: newListener(socket, cfg, logger),
 		http: &http.Server{
-			Handler:           stallGuard{handler},
+			Handler:           handler{next, logger},
 			Protocols:         &protocols,
 			ReadHeaderTimeout: headerTimeout,
 			IdleTimeout:       idleTimeout,
 			MaxHeaderBytes:    maxHeaderBytes,
 			ConnContext:       withConn,
-			ErrorLog:          log.New(errorLog{logger}, "", 0),
+			ErrorLog:          errorLog,
 		},
 	}
 }
@@ -85,20 +86,4 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	_ = s.http.Shutdown(ctx)
 	_ = s.listener.Close() // net/http knows of it only if Serve has run
 	return s.listener.drain(ctx)
-}
-
-// errorLog takes net/http's complaints. Most are about clients, such as failed
-// handshakes, and anyone could flood the log with those.
-type errorLog struct{ log *zap.Logger }
-
-func (l errorLog) Write(line []byte) (int, error) {
-	text := strings.TrimSpace(string(line))
-	level := zap.DebugLevel
-	for _, ours := range []string{"http: panic", "http2: panic", "http: Accept error"} {
-		if strings.HasPrefix(text, ours) {
-			level = zap.ErrorLevel
-		}
-	}
-	l.log.Log(level, "http server", zap.String("error", text))
-	return len(line), nil
 }

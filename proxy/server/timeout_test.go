@@ -43,7 +43,7 @@ func send(t *testing.T, network *wiretest.Listener, text string) net.Conn {
 func http2Client(network *wiretest.Listener) *http.Client {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
-	window := &http.HTTP2Config{MaxReceiveBufferPerStream: 2 * streamPiece}
+	window := &http.HTTP2Config{MaxReceiveBufferPerStream: 2 * http2WriteSize}
 	return &http.Client{Transport: &http.Transport{Protocols: &protocols, DialContext: network.Dial, HTTP2: window}}
 }
 
@@ -149,7 +149,7 @@ func TestUnreadUploadDoesNotHoldTheConnection(t *testing.T) {
 			if line, _ := bufio.NewReader(c).ReadString('\n'); !strings.Contains(line, "429") {
 				t.Fatal(line)
 			}
-			expectClosedAfter(t, c, lingerTimeout)
+			expectClosedAfter(t, c, http1DiscardTimeout)
 		})
 	}
 }
@@ -202,7 +202,7 @@ func TestHTTP2DownloadMayBeSlowButNotStall(t *testing.T) {
 		defer res.Body.Close()
 		for range 10 {
 			time.Sleep(pace)
-			_, _ = io.ReadFull(res.Body, make([]byte, streamPiece))
+			_, _ = io.ReadFull(res.Body, make([]byte, http2WriteSize))
 		}
 		_ = expectCut(10*pace + wire.StallTimeout)
 	})

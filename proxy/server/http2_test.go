@@ -13,12 +13,12 @@ import (
 )
 
 func TestHTTP2ClientCannotWithholdTheEndOfADownload(t *testing.T) {
-	const size = 2*streamPiece + 100 // just over the client's window
-	for _, pause := range []time.Duration{pace, wire.StallTimeout + 2*tailCheck} {
+	const size = 2*http2WriteSize + 100 // just over the client's window
+	for _, pause := range []time.Duration{pace, wire.StallTimeout + 2*unsentCheckInterval} {
 		synctest.Test(t, func(t *testing.T) {
 			res, err := http2Client(serve(t, func(w http.ResponseWriter, _ *http.Request) {
-				_, _ = w.Write(make([]byte, 2*streamPiece))
-				_, _ = w.Write(make([]byte, size-2*streamPiece))
+				_, _ = w.Write(make([]byte, 2*http2WriteSize))
+				_, _ = w.Write(make([]byte, size-2*http2WriteSize))
 			})).Get("http://x/")
 			if err != nil {
 				t.Fatal(err)
@@ -51,7 +51,7 @@ func TestHTTP2ConnectionOutlivesItsResponses(t *testing.T) {
 	})
 }
 
-func TestHTTP2RefusalComesAtOnceAndItsStreamLingers(t *testing.T) {
+func TestHTTP2RefusalComesAtOnceAndItsStreamStaysOpenBriefly(t *testing.T) {
 	for _, expect := range []string{"", "100-continue"} {
 		synctest.Test(t, func(t *testing.T) {
 			client := http2Client(serve(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -69,7 +69,7 @@ func TestHTTP2RefusalComesAtOnceAndItsStreamLingers(t *testing.T) {
 			}
 			defer res.Body.Close()
 			text, err := io.ReadAll(res.Body)
-			if took := time.Since(start); err != nil || strings.TrimSpace(string(text)) != "slow down" || took != streamLinger {
+			if took := time.Since(start); err != nil || strings.TrimSpace(string(text)) != "slow down" || took != http2DiscardTimeout {
 				t.Fatalf("got %q and %v after %v", text, err, took)
 			}
 		})
