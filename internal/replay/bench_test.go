@@ -2,7 +2,6 @@ package replay
 
 import (
 	"math/rand/v2"
-	"strings"
 	"testing"
 	"time"
 )
@@ -28,22 +27,6 @@ func BenchmarkReplay(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(b.N*len(hits))/b.Elapsed().Seconds(), "lines/s")
-		})
-	}
-}
-
-func BenchmarkParse(b *testing.B) {
-	for _, c := range []struct{ name, text string }{{"combined", hit{0, "192.0.2.7", "/a", 200}.String()}, {"json", strings.ReplaceAll(testJSON, `\"`, "")}} {
-		b.Run(c.name, func(b *testing.B) {
-			var p parser
-			var l line
-			text := []byte(c.text)
-			b.ReportAllocs()
-			for b.Loop() {
-				if err := p.parse(text, &l); err != nil {
-					b.Fatal(err)
-				}
-			}
 		})
 	}
 }

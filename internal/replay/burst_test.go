@@ -62,15 +62,15 @@ func TestSmallestBurstOfASharedBucket(t *testing.T) {
 func TestRefillIsExact(t *testing.T) {
 	const year = 365 * 24 * 3600
 	for _, c := range []struct {
-		pace       pace
+		rate       refillRate
 		span, want int64
 	}{
-		{pace{1, 3}, 2_999_999, 0},
-		{pace{1, 3}, 3_000_000, 1},
-		{pace{1_000_000, 1}, 7, 7},
-		{pace{999_999_999_999, 10 * year}, 10*year*1e6 - 1, 999_999_999_998},
-		{pace{1e12, 1}, year * 1e6, math.MaxInt64},
+		{refillRate{1, 3}, 2_999_999, 0},
+		{refillRate{1, 3}, 3_000_000, 1},
+		{refillRate{1_000_000, 1}, 7, 7},
+		{refillRate{999_999_999_999, 10 * year}, 10*year*1e6 - 1, 999_999_999_998},
+		{refillRate{1e12, 1}, year * 1e6, math.MaxInt64},
 	} {
-		equal(t, fmt.Sprint(c.pace, c.span), c.pace.refilled(c.span), c.want)
+		equal(t, fmt.Sprint(c.rate, c.span), c.rate.refilled(c.span), c.want)
 	}
 }

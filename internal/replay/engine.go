@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/internal/replay/accesslog"
 	"sluice/limit"
 	"sluice/proxy"
 )
@@ -25,31 +26,31 @@ type engine struct {
 	second, first, last int64 // Unix seconds
 	step                int64 // the width of the timelines' slots
 	request             proxy.Request
-	pending             [maxTrials]pending
+	queue               [maxTrials]queuedRequest
 	trials              [maxTrials]limit.Trial
-	queued              int // of pending and trials
+	queued              int // how many of queue and trials are in use
 
 	totals  Totals
-	senders census
-	tallies []*tally
-	tallyOf map[*limit.Limit]*tally
-	doubts  doubts
+	senders clientTable
+	limits  []*limitStats
+	statsOf map[*limit.Limit]*limitStats
+	gaps    logGaps
 }
 
-func newEngine(table *proxy.Table, host string, censusSize int) *engine {
+func newEngine(table *proxy.Table, host string, maxClients int) *engine {
 	config := table.Config()
 	e := &engine{
 		table: table, host: host, trusted: config.Clients.TrustedProxies, simulator: limit.NewSimulator(),
-		first: math.MaxInt64, senders: newCensus(pace{}, censusSize), tallyOf: map[*limit.Limit]*tally{},
+		first: math.MaxInt64, senders: newClientTable(refillRate{}, maxClients), statsOf: map[*limit.Limit]*limitStats{},
 	}
-	for i := range e.pending {
-		e.pending[i].refund = e.pending[i].refunds
+	for i := range e.queue {
+		e.queue[i].refund = e.queue[i].refunds
 	}
 	add := func(rules []*proxy.Rule, plan string) {
 		for _, rule := range rules {
-			if e.tallyOf[rule.Limit] == nil {
-				t := newTally(rule, plan, censusSize)
-				e.tallies, e.tallyOf[rule.Limit] = append(e.tallies, t), t
+			if e.statsOf[rule.Limit] == nil {
+				t := newLimitStats(rule, plan, maxClients)
+				e.limits, e.statsOf[rule.Limit] = append(e.limits, t), t
 			}
 		}
 	}
@@ -63,10 +64,10 @@ func newEngine(table *proxy.Table, host string, censusSize int) *engine {
 	return e
 }
 
-func (e *engine) replay(entries []entry) error {
+func (e *engine) replay(entries []accesslog.Entry) error {
 	for len(entries) > 0 {
-		e.advance(entries[0].at / 1e6)
-		for len(entries) > 0 && entries[0].at/1e6 == e.second && e.queued < maxTrials {
+		e.advance(entries[0].At / 1e6)
+		for len(entries) > 0 && entries[0].At/1e6 == e.second && e.queued < maxTrials {
 			e.match(&entries[0])
 			entries = entries[1:]
 		}
@@ -79,11 +80,11 @@ func (e *engine) replay(entries []entry) error {
 
 func (e *engine) advance(second int64) {
 	if second < e.second {
-		// Another stretch of time, which owes nothing to the last.
-		e.doubts.evictions += e.simulator.Evictions()
+		// The log went back in time, so the limits start afresh.
+		e.gaps.evictions += e.simulator.Evictions()
 		e.simulator = limit.NewSimulator()
-		for _, t := range e.tallies {
-			t.forgetBacklogs()
+		for _, t := range e.limits {
+			t.resetBuckets()
 		}
 	}
 	e.second, e.first, e.last = second, min(e.first, second), max(e.last, second)
@@ -91,28 +92,28 @@ func (e *engine) advance(second int64) {
 }
 
 // match finds a request's charges and queues it, unless it has none.
-func (e *engine) match(in *entry) {
+func (e *engine) match(in *accesslog.Entry) {
 	e.totals.Requests++
-	if in.method == "" {
+	if in.Method == "" {
 		e.totals.countOther(proxy.BadPath)
 		return
 	}
 	e.request = proxy.Request{
-		Method: in.method, Host: cmp.Or(in.host, e.host), Target: in.target,
-		Peer: in.addr, Time: time.UnixMicro(in.at), KeyID: in.keyID, Masked: in.own,
+		Method: in.Method, Host: cmp.Or(in.Host, e.host), Target: in.Target,
+		Peer: in.Addr, Time: time.UnixMicro(in.At), KeyID: in.KeyID, Masked: in.Masked,
 	}
-	p := &e.pending[e.queued]
-	p.at, p.status, p.name = in.at, in.status, in.name
+	p := &e.queue[e.queued]
+	p.at, p.status, p.name = in.At, in.Status, in.Name
 	m := &p.match
 	e.table.Match(&e.request, m)
-	e.doubt(m)
+	e.countGaps(m)
 	e.dropConcurrency(m)
 	if len(m.Charges) == 0 {
 		e.count(p, &limit.Decision{Allowed: true})
 		return
 	}
 	trial := &e.trials[e.queued]
-	trial.Charges, trial.After, trial.Refund = m.Charges, time.Duration(in.at%1e6)*time.Microsecond, nil
+	trial.Charges, trial.After, trial.Refund = m.Charges, time.Duration(in.At%1e6)*time.Microsecond, nil
 	if slices.ContainsFunc(m.Rules, func(r *proxy.Rule) bool { return len(r.RefundOn) > 0 }) {
 		trial.Refund = p.refund
 	}
@@ -123,7 +124,7 @@ func (e *engine) match(in *entry) {
 func (e *engine) dropConcurrency(m *proxy.Match) {
 	kept := 0
 	for i, rule := range m.Rules {
-		if e.tallyOf[rule.Limit].simulated {
+		if e.statsOf[rule.Limit].simulated {
 			m.Charges[kept], m.Rules[kept] = m.Charges[i], rule
 			kept++
 		}
@@ -141,18 +142,18 @@ func (e *engine) decide() error {
 		return fmt.Errorf("cannot decide the requests of %s: %w", time.Unix(e.second, 0).UTC().Format(time.RFC3339), err)
 	}
 	for i := range trials {
-		e.count(&e.pending[i], &trials[i].Decision)
+		e.count(&e.queue[i], &trials[i].Decision)
 	}
 	return nil
 }
 
-func (e *engine) count(p *pending, d *limit.Decision) {
-	objected := false // by any limit, shadow or not
+func (e *engine) count(p *queuedRequest, d *limit.Decision) {
+	overLimit := false // over any limit, a shadow limit included
 	for i, state := range d.States {
-		t := e.tallyOf[p.match.Rules[i].Limit]
+		t := e.statsOf[p.match.Rules[i].Limit]
 		t.timeline.widen(e.step)
 		t.count(p, i, d.States)
-		objected = objected || state.Refused
+		overLimit = overLimit || state.Refused
 	}
 	sender := e.senders.client(p.sender(), p.at)
 	sender.requests++
@@ -161,7 +162,7 @@ func (e *engine) count(p *pending, d *limit.Decision) {
 		e.totals.Refused++
 		sender.refused++
 	case p.match.Verdict == proxy.Forward, p.match.Verdict == proxy.Usage:
-		e.totals.countAllowed(d.Delay, objected)
+		e.totals.countAllowed(d.Delay, overLimit)
 	default:
 		e.totals.countOther(p.match.Verdict)
 	}
@@ -172,7 +173,7 @@ func (e *engine) report() *Report {
 		Totals: e.totals, Clients: e.senders.counts(), Limits: []LimitReport{},
 		From: time.Unix(e.first, 0).UTC(), To: time.Unix(e.last, 0).UTC(),
 	}
-	for _, t := range e.tallies {
+	for _, t := range e.limits {
 		if t.simulated {
 			r.Limits = append(r.Limits, t.report(e.first, e.last))
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sluice/internal/config"
+	"sluice/internal/replay/accesslog"
 	"sluice/proxy"
 )
 
@@ -75,13 +76,13 @@ func oneLimit(settings string) string {
 
 func replayTexts(t testing.TB, yaml string, texts ...string) *Report {
 	t.Helper()
-	return replaySmall(t, yaml, slack, exactClients, texts...)
+	return replaySmall(t, yaml, accesslog.MinHeld, exactClients, texts...)
 }
 
 // replaySmall shrinks the bounds on memory, so that a short log reaches them.
-func replaySmall(t testing.TB, yaml string, slack, censusSize int, texts ...string) *Report {
+func replaySmall(t testing.TB, yaml string, minHeld, maxClients int, texts ...string) *Report {
 	t.Helper()
-	report, err := run(t.Context(), Options{Table: loadTable(t, yaml), Logs: textLogs(texts...)}, slack, censusSize)
+	report, err := run(t.Context(), Options{Table: loadTable(t, yaml), Logs: textLogs(texts...)}, minHeld, maxClients)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/internal/replay/accesslog"
 	"sluice/internal/terminal"
 	"sluice/proxy"
 )
 
-// doubts count the signs that a log lacks something that the config relies on.
-type doubts struct {
+// logGaps count the signs that a log lacks something that the config relies on.
+type logGaps struct {
 	subsecond   bool   // some time has a fraction of a second
 	hostless    int64  // requests with no host
 	viaProxy    int64  // requests whose address is a trusted proxy's
@@ -20,9 +21,9 @@ type doubts struct {
 	evictions   uint64 // by the simulators before the current one
 }
 
-// doubt looks at the request that was matched last.
-func (e *engine) doubt(m *proxy.Match) {
-	r, d := &e.request, &e.doubts
+// countGaps counts what the log lacks for the request that was matched last.
+func (e *engine) countGaps(m *proxy.Match) {
+	r, d := &e.request, &e.gaps
 	d.subsecond = d.subsecond || r.Time.Nanosecond() != 0
 	if r.Host == "" {
 		d.hostless++
@@ -37,43 +38,43 @@ func (e *engine) doubt(m *proxy.Match) {
 	}
 }
 
-type notebook []string
+type noteList []string
 
-func (n *notebook) add(when bool, format string, args ...any) {
+func (n *noteList) add(when bool, format string, args ...any) {
 	if when {
 		*n = append(*n, fmt.Sprintf(format, args...))
 	}
 }
 
 // notes says what a reader must know before trusting the report.
-func notes(report *Report, e *engine, r *reader) []string {
-	n := notebook{}
-	n.onInput(r)
+func notes(report *Report, e *engine, input accesslog.Summary) []string {
+	n := noteList{}
+	n.onInput(input)
 	n.onRequests(e)
-	for _, t := range e.tallies {
-		n.onLimit(t, e.doubts)
+	for _, t := range e.limits {
+		n.onLimit(t, e.gaps)
 	}
 	n.onEstimates(report)
-	n.add(e.doubts.evictions+e.simulator.Evictions() > 0, "More than a million buckets were in use at once, so the lightly spent "+
+	n.add(e.gaps.evictions+e.simulator.Evictions() > 0, "More than a million buckets were in use at once, so the lightly spent "+
 		"ones were dropped, as the embedded store does. Redis would keep them, and might refuse more.")
 	return n
 }
 
-func (n *notebook) onInput(r *reader) {
-	for _, s := range r.sources {
-		n.add(s.requests == 0, "%s has no requests.", terminal.Escape(s.name))
-		n.add(s.requests > 0 && s.ownRefusals == s.requests,
+func (n *noteList) onInput(input accesslog.Summary) {
+	for _, s := range input.Logs {
+		n.add(s.Requests == 0, "%s has no requests.", terminal.Escape(s.Name))
+		n.add(s.Requests > 0 && s.OverLimit == s.Requests,
 			"%s holds only refusals, real or shadow, which is Sluice's default, so the figures above are too low. "+
-				"To record every request, set log: {access: all}.", terminal.Escape(s.name))
+				"To record every request, set log: {access: all}.", terminal.Escape(s.Name))
 	}
-	n.add(r.merger.late > 0, "%s came more than five minutes out of order. Each was replayed at the earliest time still open.",
-		plural(r.merger.late, "request"))
-	n.add(r.merger.jumps > 0, "The log goes back in time in %s, and the limits start afresh there. "+
-		"Name the files one by one, rather than joining them, to have them put in order.", plural(r.merger.jumps, "place"))
+	n.add(input.Late > 0, "%s came more than five minutes out of order. Each was replayed at the earliest time still open.",
+		plural(input.Late, "request"))
+	n.add(input.Jumps > 0, "The log goes back in time in %s, and the limits start afresh there. "+
+		"Name the files one by one, rather than joining them, to have them put in order.", plural(input.Jumps, "place"))
 }
 
-func (n *notebook) onRequests(e *engine) {
-	config, d := e.table.Config(), e.doubts
+func (n *noteList) onRequests(e *engine) {
+	config, d := e.table.Config(), e.gaps
 	byHost := slices.ContainsFunc(config.Routes, func(r proxy.Route) bool { return r.Host != "" })
 	n.add(byHost && d.hostless > 0, "The log names no host for %s, so routes with a host could not match. Give one with --host.",
 		plural(d.hostless, "request"))
@@ -87,7 +88,7 @@ func (n *notebook) onRequests(e *engine) {
 		"That can overstate refusals and bursts, by up to a second's worth of the rate.")
 }
 
-func (n *notebook) onLimit(t *tally, d doubts) {
+func (n *noteList) onLimit(t *limitStats, d logGaps) {
 	name := title(t.rule.Limit.Name(), t.plan)
 	n.add(!t.simulated, "%s is left out: a concurrency limit depends on which requests overlap, and a log does not show that.", name)
 	if t.requests == 0 {
@@ -110,7 +111,7 @@ func (n *notebook) onLimit(t *tally, d doubts) {
 		"The smallest bursts of %s are for a bucket that starts full, without its initial setting.", name)
 }
 
-func (n *notebook) onEstimates(report *Report) {
+func (n *noteList) onEstimates(report *Report) {
 	clients, refused := report.ClientsEstimated, false
 	for _, l := range report.Limits {
 		clients, refused = clients || l.ClientsEstimated, refused || l.RefusedEstimated

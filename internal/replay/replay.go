@@ -1,22 +1,22 @@
 // Package replay runs access logs through a route table and the limiter's real
 // script, on the logs' clock, and reports who would have been refused.
 //
-// One goroutine reads the logs (source, parser) and puts their requests in order
-// (merger). The caller's decides them (engine) and keeps the figures (tally, census).
+// Package accesslog supplies the requests in order. The engine decides them and
+// keeps the figures, from which a Report is made.
 package replay
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"sluice/internal/replay/accesslog"
 	"sluice/proxy"
 )
 
-const (
-	batchSize        = 2048 // requests handed from the reader to the engine at a time
-	progressInterval = 200 * time.Millisecond
-)
+const progressInterval = 200 * time.Millisecond
+
+// A Log is one input: a file or a stream, plain or gzipped.
+type Log = accesslog.Log
 
 // Options are the inputs of a replay.
 type Options struct {
@@ -32,16 +32,14 @@ type Options struct {
 // Run replays the logs. It touches no store, file or network. If it fails, a
 // read from one of the Logs may still be under way.
 func Run(ctx context.Context, o Options) (*Report, error) {
-	return run(ctx, o, slack, exactClients)
+	return run(ctx, o, accesslog.MinHeld, exactClients)
 }
 
-func run(ctx context.Context, o Options, slack, censusSize int) (*Report, error) {
+func run(ctx context.Context, o Options, minHeld, maxClients int) (*Report, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	r := &reader{batches: make(chan []entry, 4)}
-	go r.run(ctx, o.Logs, slack)
-
-	e := newEngine(o.Table, o.Host, censusSize)
+	r := accesslog.Read(ctx, o.Logs, minHeld)
+	e := newEngine(o.Table, o.Host, maxClients)
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for {
@@ -50,9 +48,9 @@ func run(ctx context.Context, o Options, slack, censusSize int) (*Report, error)
 			return nil, ctx.Err()
 		case <-ticker.C:
 			if o.Progress != nil {
-				o.Progress(r.meter.bytesOf(e.totals.Requests), e.totals.Requests)
+				o.Progress(r.BytesOf(e.totals.Requests), e.totals.Requests)
 			}
-		case batch, more := <-r.batches:
+		case batch, more := <-r.Batches:
 			if !more {
 				return finish(e, r)
 			}
@@ -63,15 +61,13 @@ func run(ctx context.Context, o Options, slack, censusSize int) (*Report, error)
 	}
 }
 
-func finish(e *engine, r *reader) (*Report, error) {
-	if r.err != nil {
-		return nil, r.err
-	}
-	if e.totals.Requests == 0 {
-		return nil, fmt.Errorf("the input has no readable line about a request\n%s", knownFormats)
+func finish(e *engine, r *accesslog.Reader) (*Report, error) {
+	input, err := r.Summary()
+	if err != nil {
+		return nil, err
 	}
 	report := e.report()
-	r.describe(report)
-	report.Notes = notes(report, e, r)
+	report.Skipped, report.Unreadable, report.Late = input.Skipped, input.Unreadable, input.Late
+	report.Notes = notes(report, e, input)
 	return report, nil
 }

@@ -2,11 +2,10 @@ package replay
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"time"
 
-	"sluice/internal/terminal"
+	"sluice/internal/replay/accesslog"
 	"sluice/proxy"
 )
 
@@ -16,11 +15,11 @@ type Report struct {
 	Skipped int64 `json:"skipped"` // lines that could not be read
 	Late    int64 `json:"late"`    // requests too far out of order to be replayed at their own time
 	Clients
-	From       time.Time     `json:"from"`
-	To         time.Time     `json:"to"`
-	Limits     []LimitReport `json:"limits"`
-	Unreadable []Unreadable  `json:"unreadable"` // the first few
-	Notes      []string      `json:"notes"`      // what the figures leave out or only estimate
+	From       time.Time              `json:"from"`
+	To         time.Time              `json:"to"`
+	Limits     []LimitReport          `json:"limits"`
+	Unreadable []accesslog.Unreadable `json:"unreadable"` // the first few
+	Notes      []string               `json:"notes"`      // what the figures leave out or only estimate
 }
 
 // Totals count the requests. Each is allowed, refused or other.
@@ -117,18 +116,6 @@ type Timeline struct {
 	StepSeconds int64     `json:"step_seconds"`
 	Requests    []int64   `json:"requests"`
 	Refused     []int64   `json:"refused"`
-}
-
-// Unreadable is a line that was skipped.
-type Unreadable struct {
-	File   string `json:"file"`
-	Line   int64  `json:"line"`
-	Reason string `json:"reason"`
-	Text   string `json:"text"` // its start, with unprintable characters escaped
-}
-
-func (u Unreadable) String() string {
-	return fmt.Sprintf("%s:%d: %s: %s", terminal.Escape(u.File), u.Line, u.Reason, u.Text)
 }
 
 // WriteJSON writes the report as one object.

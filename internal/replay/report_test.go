@@ -99,7 +99,8 @@ clients: {trusted_proxies: [192.0.2.0/24]}
 limits: [{name: a, rate: 5/s, initial: 1, per: ["header:X-Tenant", "cookie:session"]}]
 routes: [{backend: demo, limits: [a]}, {host: example.com, backend: demo, limits: [a]}]
 `
-	report := replayTexts(t, yaml, logText(repeat(2, 0, "192.0.2.1")), "", testJSON)
+	const own = `{"msg":"request","start":1767366245.25,"method":"POST","host":"api.example","target":"/v1","addr":"2001:db8::7","key_id":"acme","status":429,"limits":["a"]}`
+	report := replayTexts(t, yaml, logText(repeat(2, 0, "192.0.2.1")), "", own)
 	for _, text := range []string{
 		"1.log has no requests",
 		"2.log holds only refusals",

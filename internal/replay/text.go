@@ -13,7 +13,7 @@ import (
 
 // WriteText writes the report for people to read.
 func (r *Report) WriteText(w io.Writer) error {
-	p := page{bufio.NewWriter(w)}
+	p := textWriter{bufio.NewWriter(w)}
 	p.summary(r)
 	for i := range r.Limits {
 		p.limit(&r.Limits[i])
@@ -28,15 +28,15 @@ func (r *Report) WriteText(w io.Writer) error {
 	return p.Flush()
 }
 
-// A page keeps its first error for Flush.
-type page struct{ *bufio.Writer }
+// A textWriter writes the text report. It keeps its first error for Flush.
+type textWriter struct{ *bufio.Writer }
 
-func (p page) line(format string, args ...any) {
+func (p textWriter) line(format string, args ...any) {
 	fmt.Fprintln(p, strings.TrimRight(fmt.Sprintf(format, args...), " "))
 }
 
 // field writes one line of a limit's section.
-func (p page) field(label, format string, args ...any) {
+func (p textWriter) field(label, format string, args ...any) {
 	p.line("  %-15s %s", label, fmt.Sprintf(format, args...))
 }
 
@@ -50,7 +50,7 @@ func (s parts) with(n int64, label string) parts {
 	return append(s, number(n)+" "+label)
 }
 
-func (p page) summary(r *Report) {
+func (p textWriter) summary(r *Report) {
 	p.line("Replayed %s from %s%s", plural(r.Requests, "request"), about(r.ClientsEstimated), plural(r.Clients.Clients, "client"))
 	p.line("%s to %s UTC\n", stamp(r.From), stamp(r.To))
 	row := func(label string, n int64, details parts) {
@@ -69,7 +69,7 @@ func (p page) summary(r *Report) {
 	}
 }
 
-func (p page) limit(l *LimitReport) {
+func (p textWriter) limit(l *LimitReport) {
 	heading, verb := title(l.Name, l.Plan), "Refused"
 	if l.Shadow {
 		heading, verb = heading+" [shadow]", "Would refuse"
@@ -97,7 +97,7 @@ func (p page) limit(l *LimitReport) {
 	}
 }
 
-func (p page) bursts(b *Bursts, about string) {
+func (p textWriter) bursts(b *Bursts, about string) {
 	if b.P99 == b.All {
 		p.field("Smallest burst", "%d leaves all clients untouched", b.All)
 		return
@@ -105,7 +105,7 @@ func (p page) bursts(b *Bursts, about string) {
 	p.field("Smallest burst", "%s%d leaves 99%% of clients untouched, %s%d leaves 99.9%%, %d all", about, b.P99, about, b.P999, b.All)
 }
 
-func (p page) timeline(t *Timeline, refusals bool) {
+func (p textWriter) timeline(t *Timeline, refusals bool) {
 	p.line("\n  From %s, in steps of %s", stamp(t.Start), span(t.StepSeconds))
 	row := func(label string, counts []int64) {
 		highest := slices.Max(counts)
@@ -117,7 +117,7 @@ func (p page) timeline(t *Timeline, refusals bool) {
 	}
 }
 
-func (p page) clients(clients []Client) {
+func (p textWriter) clients(clients []Client) {
 	const heading = "Hit hardest"
 	width := len(heading)
 	for _, c := range clients {
@@ -140,7 +140,7 @@ func (p page) clients(clients []Client) {
 	}
 }
 
-func (p page) unreadable(r *Report) {
+func (p textWriter) unreadable(r *Report) {
 	if r.Skipped == 0 {
 		return
 	}

@@ -1,4 +1,4 @@
-package replay
+package accesslog
 
 import (
 	"cmp"
@@ -9,28 +9,30 @@ import (
 	"slices"
 )
 
+// MinHeld is the usual number of requests that wait to be sorted even when they
+// are older than maxDisorder. That costs a few megabytes, and puts a short or
+// quiet log in order however it was written.
+const MinHeld = 1 << 16
+
 const (
-	// disorder is how many seconds a line may be behind those before it in its log.
-	disorder = 5 * 60
-	// slack requests are held even when they are older than that. It costs a few
-	// megabytes, and puts a short or quiet log in order whatever its state.
-	slack = 1 << 16
-	// turn is how many requests are read from one log before choosing again.
-	turn = 64
-	// jump late lines in a row mean that the log went back in time, as files
+	// maxDisorder is how many seconds a line may be behind those before it in its log.
+	maxDisorder = 5 * 60
+	// linesPerRead is how many requests are read from one log before the next log is chosen.
+	linesPerRead = 64
+	// lateRunLength late lines in a row mean that the log went back in time, as files
 	// joined in the wrong order do. Fewer are slow requests, logged at their end.
-	jump = 1000
+	lateRunLength = 1000
 )
 
-// A feed is a source that is being merged. Its times are Unix seconds.
-type feed struct {
+// A cursor is the merger's position in one log. Its times are Unix seconds.
+type cursor struct {
 	*source
 	index       int
 	first, last int64
-	// mark is how far the log has come: the earlier of its last two times, so
-	// that one line with a wild time moves nothing.
-	mark int64
-	late []lateLine // the current run of them
+	// reached is how far the log has come. It is the earlier of the last two
+	// times read, so that one line with a wrong time does not move it.
+	reached int64
+	late    []lateLine // the late lines read since the last line that was on time
 }
 
 // A lateLine is older than requests that have been passed on already.
@@ -43,15 +45,15 @@ type lateLine struct {
 // the log that is furthest behind, so rotated logs are read one after another
 // and those of several servers side by side, in whatever order they are given.
 type merger struct {
-	emit  func([]entry) error // takes one second's requests, and must not keep the slice
-	slack int
+	emit    func([]Entry) error // takes one second's requests, and must not keep the slice
+	minHeld int
 
-	feeds   []*feed
+	cursors []*cursor
 	waiting map[int64]packed // by second
 	seconds secondHeap       // the keys of waiting
 	held    int              // the requests in waiting
 	clock   int64            // every earlier second has been passed on
-	entries []entry
+	entries []Entry
 
 	late, jumps int64 // requests moved up to the clock, and times that the clock went back
 }
@@ -59,18 +61,18 @@ type merger struct {
 func (m *merger) run(sources []*source) error {
 	m.waiting = map[int64]packed{}
 	for i, s := range sources {
-		m.feeds = append(m.feeds, &feed{source: s, index: i})
+		m.cursors = append(m.cursors, &cursor{source: s, index: i})
 	}
-	open := slices.Clone(m.feeds)
+	open := slices.Clone(m.cursors)
 	for len(open) > 0 {
-		f := slices.MinFunc(open, func(a, b *feed) int { return cmp.Compare(a.mark, b.mark) })
-		if err := m.release(f.mark-disorder, m.slack); err != nil {
+		c := slices.MinFunc(open, func(a, b *cursor) int { return cmp.Compare(a.reached, b.reached) })
+		if err := m.release(c.reached-maxDisorder, m.minHeld); err != nil {
 			return err
 		}
-		if err := m.read(f); errors.Is(err, io.EOF) {
-			m.catchUp(f)
-			f.text = nil
-			open = slices.DeleteFunc(open, func(g *feed) bool { return g == f })
+		if err := m.read(c); errors.Is(err, io.EOF) {
+			m.moveLateLines(c)
+			c.text = nil
+			open = slices.DeleteFunc(open, func(d *cursor) bool { return d == c })
 		} else if err != nil {
 			return err
 		}
@@ -78,24 +80,24 @@ func (m *merger) run(sources []*source) error {
 	return m.release(math.MaxInt64, 0)
 }
 
-// read takes one turn's requests from f.
-func (m *merger) read(f *feed) error {
+// read takes up to linesPerRead requests from c.
+func (m *merger) read(c *cursor) error {
 	var l line
-	for range turn {
-		if err := f.next(&l); err != nil {
+	for range linesPerRead {
+		if err := c.next(&l); err != nil {
 			return err
 		}
 		second, offset := l.at/1e6, l.at%1e6
 		if second >= m.clock {
-			m.catchUp(f)
-			m.hold(second, m.waiting[second].add(&l, f.index, offset))
-			f.first = cmp.Or(f.first, second)
-			f.mark, f.last = min(f.last, second), second
+			m.moveLateLines(c)
+			m.hold(second, m.waiting[second].add(&l, c.index, offset))
+			c.first = cmp.Or(c.first, second)
+			c.reached, c.last = min(c.last, second), second
 			continue
 		}
-		f.late = append(f.late, lateLine{second, packed{}.add(&l, f.index, offset)})
-		if len(f.late) == jump {
-			return m.goBack(f)
+		c.late = append(c.late, lateLine{second, packed{}.add(&l, c.index, offset)})
+		if len(c.late) == lateRunLength {
+			return m.goBack(c)
 		}
 	}
 	return nil
@@ -110,23 +112,23 @@ func (m *merger) hold(second int64, requests packed) {
 	m.held++
 }
 
-// catchUp gives f's late lines the earliest time that is still open.
-func (m *merger) catchUp(f *feed) {
-	for _, l := range f.late {
+// moveLateLines gives c's late lines the earliest time that is still open.
+func (m *merger) moveLateLines(c *cursor) {
+	for _, l := range c.late {
 		m.hold(m.clock, append(m.waiting[m.clock], l.data...))
 		m.late++
 	}
-	f.late = f.late[:0]
+	c.late = c.late[:0]
 }
 
-// goBack finishes the stretch of time that f was in, and starts anew at its late lines.
-func (m *merger) goBack(f *feed) error {
-	err := m.release(f.mark+disorder+1, 0)
-	for _, l := range f.late {
+// goBack passes on the requests up to c's position, and then sets the clock back to c's late lines.
+func (m *merger) goBack(c *cursor) error {
+	err := m.release(c.reached+maxDisorder+1, 0)
+	for _, l := range c.late {
 		m.hold(l.second, append(m.waiting[l.second], l.data...))
-		f.mark, f.last = l.second, l.second
+		c.reached, c.last = l.second, l.second
 	}
-	f.late = f.late[:0]
+	c.late = c.late[:0]
 	m.clock = 0
 	m.jumps++
 	return err
@@ -151,12 +153,12 @@ func (m *merger) release(before int64, keep int) error {
 }
 
 // compare orders requests by time and, in a tie, puts the older log's first.
-func (m *merger) compare(a, b entry) int {
-	if a.at != b.at || a.log == b.log {
-		return cmp.Compare(a.at, b.at)
+func (m *merger) compare(a, b Entry) int {
+	if a.At != b.At || a.log == b.log {
+		return cmp.Compare(a.At, b.At)
 	}
-	f, g := m.feeds[a.log], m.feeds[b.log]
-	return cmp.Or(cmp.Compare(f.first, g.first), cmp.Compare(f.name, g.name))
+	c, d := m.cursors[a.log], m.cursors[b.log]
+	return cmp.Or(cmp.Compare(c.first, d.first), cmp.Compare(c.Name, d.Name))
 }
 
 type secondHeap []int64

@@ -7,8 +7,8 @@ import (
 
 const hardestHit = 10
 
-// A tally keeps the figures of one limit at one size.
-type tally struct {
+// limitStats keeps the figures of one limit at one size.
+type limitStats struct {
 	rule        *proxy.Rule
 	plan        string // the plan that resized the limit, if any
 	simulated   bool
@@ -16,37 +16,37 @@ type tally struct {
 
 	requests, refused, banned int64
 
-	clients  census
-	everyone client // owns the backlog when all clients share the bucket
+	clients  clientTable
+	everyone client // owns the bucket when all clients share the bucket
 	timeline timeline
 }
 
-func newTally(rule *proxy.Rule, plan string, censusSize int) *tally {
+func newLimitStats(rule *proxy.Rule, plan string, maxClients int) *limitStats {
 	spec := rule.Limit.Spec()
-	t := &tally{
+	t := &limitStats{
 		rule: rule, plan: plan,
 		simulated: spec.Algorithm != limit.Concurrency, tokenBucket: spec.Algorithm == limit.TokenBucket,
 	}
-	var p pace
+	var p refillRate
 	if t.tokenBucket {
 		p.count, p.seconds = spec.Rate.Whole()
 	}
-	t.clients = newCensus(p, censusSize)
+	t.clients = newClientTable(p, maxClients)
 	return t
 }
 
-// count notes charge i of a request.
-func (t *tally) count(p *pending, i int, states []limit.State) {
+// count records charge i of a request.
+func (t *limitStats) count(p *queuedRequest, i int, states []limit.State) {
 	charge, now := &p.match.Charges[i], p.at
 	var c, owner *client
 	if charge.Client == "" {
 		c, owner = t.clients.client(p.sender(), now), &t.everyone
 	} else {
-		c = t.clients.client(p.shown(charge.Client), now)
+		c = t.clients.client(p.displayName(charge.Client), now)
 		owner = c
 	}
 	if t.tokenBucket {
-		owner.spend(t.clients.pace, charge.Scope, now, charge.Cost, p.refunds(i))
+		owner.spend(t.clients.rate, charge.Scope, now, charge.Cost, p.refunds(i))
 	}
 
 	// A path with two readings may meet two buckets of one limit, and is still one request.
@@ -72,15 +72,15 @@ func (t *tally) count(p *pending, i int, states []limit.State) {
 	}
 }
 
-func (t *tally) forgetBacklogs() {
-	t.everyone.backlogs = nil
+func (t *limitStats) resetBuckets() {
+	t.everyone.buckets = nil
 	for _, c := range t.clients.clients {
-		c.backlogs = nil
+		c.buckets = nil
 	}
 }
 
 // report covers first to last, in Unix seconds.
-func (t *tally) report(first, last int64) LimitReport {
+func (t *limitStats) report(first, last int64) LimitReport {
 	spec := t.rule.Limit.Spec()
 	r := LimitReport{
 		Name: spec.Name, Plan: t.plan, Algorithm: spec.Algorithm.String(), Description: t.rule.Limit.Describe(),

@@ -1,4 +1,4 @@
-package replay
+package accesslog
 
 import (
 	"bytes"
@@ -19,8 +19,8 @@ type line struct {
 	keyID  []byte
 	status int
 
-	own      bool // from Sluice's own log
-	objected bool // that log says that a limit refused it, or a shadow limit would have
+	masked    bool // the line is Sluice's own, whose target has hashes in place of secret query values
+	overLimit bool // Sluice's own line says that a limit refused the request, or a shadow limit would have
 }
 
 // Why a line gives no request. The report shows these texts.

@@ -1,4 +1,4 @@
-package replay
+package accesslog
 
 import (
 	"bufio"
@@ -7,10 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"sluice/internal/terminal"
 )
 
 const (
@@ -19,53 +23,41 @@ const (
 	sampleLength = 100 // characters of each
 )
 
-const knownFormats = `replay reads these formats, plain or gzipped:
+// KnownFormats is the help that follows an error about a log's format.
+const KnownFormats = `replay reads these formats, plain or gzipped:
   Common    203.0.113.7 - - [02/Jan/2026:15:04:05 +0000] "GET /path HTTP/1.1" 200 512
   Combined  the same with more fields after it, and perhaps a virtual host before it
   Sluice    its own log, written with log: {format: json, access: all}`
 
-// A Log is one input: a file or a stream, plain or gzipped.
-type Log struct {
-	Name   string
-	Reader io.Reader
-}
+// progress counts the input so far, for another goroutine to display.
+type progress struct{ bytes, requests atomic.Int64 }
 
-// A meter counts the input for a progress display on another goroutine.
-type meter struct{ bytes, requests atomic.Int64 }
-
-// bytesOf returns about how many bytes the first so many requests took. Reading
-// runs minutes of the log ahead of deciding, so the bytes read would overstate progress.
-func (m *meter) bytesOf(requests int64) int64 {
-	return int64(float64(m.bytes.Load()) * float64(requests+1) / float64(m.requests.Load()+1))
-}
-
-type meteredReader struct {
+type countingReader struct {
 	io.Reader
-	meter *meter
+	progress *progress
 }
 
-func (r meteredReader) Read(p []byte) (int, error) {
+func (r countingReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	r.meter.bytes.Add(int64(n))
+	r.progress.bytes.Add(int64(n))
 	return n, err
 }
 
 // A source gives the requests of one log, and counts its other lines.
 type source struct {
-	name   string
-	text   *bufio.Scanner
-	meter  *meter
-	parser parser
+	LogSummary
+	text     *bufio.Scanner
+	progress *progress
+	parser   parser
 
 	continued, unfinished bool // the text in hand lacks the start, or the end, of its line
 
-	lines, requests, skipped int64
-	samples                  []Unreadable
-	ownRefusals              int64 // lines of Sluice's own log that a limit objected to
+	lines, skipped int64
+	samples        []Unreadable
 }
 
-func openSource(log Log, m *meter) (*source, error) {
-	raw := bufio.NewReaderSize(meteredReader{log.Reader, m}, 32<<10)
+func openSource(log Log, m *progress) (*source, error) {
+	raw := bufio.NewReaderSize(countingReader{log.Reader, m}, 32<<10)
 	var r io.Reader = raw
 	magic, err := raw.Peek(2)
 	if string(magic) == "\x1f\x8b" {
@@ -75,7 +67,7 @@ func openSource(log Log, m *meter) (*source, error) {
 		return nil, fmt.Errorf("cannot read %s: %w", log.Name, err)
 	}
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	s := &source{name: log.Name, text: bufio.NewScanner(text), meter: m}
+	s := &source{LogSummary: LogSummary{Name: log.Name}, text: bufio.NewScanner(text), progress: m}
 	s.text.Buffer(nil, maxLine)
 	s.text.Split(s.split)
 	return s, nil
@@ -104,7 +96,7 @@ func (s *source) next(l *line) error {
 		}
 	}
 	if err := s.text.Err(); err != nil {
-		return fmt.Errorf("cannot read %s after line %d: %w", s.name, s.lines, err)
+		return fmt.Errorf("cannot read %s after line %d: %w", s.Name, s.lines, err)
 	}
 	return s.end()
 }
@@ -122,10 +114,10 @@ func (s *source) accept(text []byte, l *line) bool {
 		}
 		return false
 	}
-	s.requests++
-	s.meter.requests.Add(1)
-	if l.objected {
-		s.ownRefusals++
+	s.Requests++
+	s.progress.requests.Add(1)
+	if l.overLimit {
+		s.OverLimit++
 	}
 	return true
 }
@@ -133,15 +125,36 @@ func (s *source) accept(text []byte, l *line) bool {
 func (s *source) skip(text []byte, why error) {
 	s.skipped++
 	if len(s.samples) < maxSamples {
-		s.samples = append(s.samples, Unreadable{File: s.name, Line: s.lines, Reason: why.Error(), Text: excerpt(text)})
+		s.samples = append(s.samples, Unreadable{File: s.Name, Line: s.lines, Reason: why.Error(), Text: excerpt(text)})
 	}
 }
 
 // end returns io.EOF, unless the log has unreadable lines and no other. A log
 // that is merely empty is usual just after a rotation.
 func (s *source) end() error {
-	if s.requests > 0 || s.skipped == 0 {
+	if s.Requests > 0 || s.skipped == 0 {
 		return io.EOF
 	}
-	return fmt.Errorf("%s has no readable line\n  %s\n%s", s.name, s.samples[0], knownFormats)
+	return fmt.Errorf("%s has no readable line\n  %s\n%s", s.Name, s.samples[0], KnownFormats)
+}
+
+// Unreadable is a line that was skipped.
+type Unreadable struct {
+	File   string `json:"file"`
+	Line   int64  `json:"line"`
+	Reason string `json:"reason"`
+	Text   string `json:"text"` // its start, with unprintable characters escaped
+}
+
+func (u Unreadable) String() string {
+	return fmt.Sprintf("%s:%d: %s: %s", terminal.Escape(u.File), u.Line, u.Reason, u.Text)
+}
+
+// excerpt returns the start of a line, fit to print.
+func excerpt(text []byte) string {
+	shown := []rune(terminal.Escape(strings.TrimRight(string(text[:min(len(text), utf8.UTFMax*sampleLength)]), "\r\n")))
+	if len(shown) > sampleLength {
+		return string(shown[:sampleLength]) + "…"
+	}
+	return string(shown)
 }

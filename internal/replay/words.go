@@ -5,19 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"sluice/internal/terminal"
 )
-
-// excerpt returns the start of a line, fit to print.
-func excerpt(text []byte) string {
-	shown := []rune(terminal.Escape(strings.TrimRight(string(text[:min(len(text), utf8.UTFMax*sampleLength)]), "\r\n")))
-	if len(shown) > sampleLength {
-		return string(shown[:sampleLength]) + "…"
-	}
-	return string(shown)
-}
 
 // number writes a count with commas between the thousands.
 func number(n int64) string {

@@ -1,4 +1,4 @@
-package replay
+package accesslog
 
 import (
 	"errors"
@@ -118,9 +118,25 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("read as %s, then as %s, %v", want, &again, err)
 		}
 		e := packed{}.add(&again, 3, again.at%1e6).unpack(nil, again.at/1e6)[0]
-		if e.at != again.at || e.log != 3 || e.status != again.status || !e.addr.IsValid() ||
-			e.host != string(again.host) || e.method != string(again.method) || e.target != string(again.target) || e.keyID != string(again.keyID) {
+		if e.At != again.at || e.log != 3 || e.Status != again.status || !e.Addr.IsValid() ||
+			e.Host != string(again.host) || e.Method != string(again.method) || e.Target != string(again.target) || e.KeyID != string(again.keyID) {
 			t.Fatalf("%s was unpacked as %+v", want, e)
 		}
 	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	for _, c := range []struct{ name, text string }{{"combined", readableLines[1].text}, {"json", strings.ReplaceAll(testJSON, `\"`, "")}} {
+		b.Run(c.name, func(b *testing.B) {
+			var p parser
+			var l line
+			text := []byte(c.text)
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := p.parse(text, &l); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

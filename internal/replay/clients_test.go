@@ -5,15 +5,17 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"sluice/internal/replay/accesslog"
 )
 
-func TestCensusHoldsLittleMoreThanItsActiveClients(t *testing.T) {
+func TestClientTableHoldsLittleMoreThanItsActiveClients(t *testing.T) {
 	t.Parallel()
 	const size, clients = 400, 40_000
-	s := newCensus(pace{1, 1}, size)
+	s := newClientTable(refillRate{1, 1}, size)
 	for i := range clients {
 		now := int64(i) * 1000 // each is active for a second, so 1,000 are at any time
-		s.client(address(i), now).spend(s.pace, "", now, 1, false)
+		s.client(address(i), now).spend(s.rate, "", now, 1, false)
 		if len(s.clients) > 2000 {
 			t.Fatalf("after %d clients it holds %d", i, len(s.clients))
 		}
@@ -25,10 +27,10 @@ func TestCensusHoldsLittleMoreThanItsActiveClients(t *testing.T) {
 	}
 }
 
-func TestFoldingKeepsTheTopAndOwnsUpToEstimates(t *testing.T) {
+func TestForgettingClientsKeepsTheTopAndMarksEstimates(t *testing.T) {
 	t.Parallel()
 	var hits []hit
-	for round := range 2 { // the folded come back, and must not count twice
+	for round := range 2 { // the forgotten come back, and must not count twice
 		for i := range 1050 {
 			n := 1
 			if i%70 == 0 {
@@ -38,29 +40,29 @@ func TestFoldingKeepsTheTopAndOwnsUpToEstimates(t *testing.T) {
 		}
 	}
 	yaml, text := oneLimit("rate: 5/s, burst: 3"), logText(hits)
-	exact, folded := replayTexts(t, yaml, text), replaySmall(t, yaml, slack, 100, text)
-	want, got := exact.Limits[0], folded.Limits[0]
+	exact, forgotten := replayTexts(t, yaml, text), replaySmall(t, yaml, accesslog.MinHeld, 100, text)
+	want, got := exact.Limits[0], forgotten.Limits[0]
 	equal(t, "exact clients", want.Clients, Clients{Clients: 1050, ClientsRefused: 15})
-	equal(t, "totals", folded.Totals, exact.Totals)
+	equal(t, "totals", forgotten.Totals, exact.Totals)
 	equal(t, "hardest hit", got.HardestHit, want.HardestHit)
 	equal(t, "bursts", got.SmallestBurst, want.SmallestBurst)
 	equal(t, "clients", got.Clients, Clients{Clients: got.Clients.Clients, ClientsRefused: 15, ClientsEstimated: true})
 	if n := got.Clients.Clients; n < 1040 || n > 1060 {
 		t.Errorf("1,050 clients were counted as %d", n)
 	}
-	wantNote(t, folded, "figures about clients are estimates")
+	wantNote(t, forgotten, "figures about clients are estimates")
 
-	tiny := replaySmall(t, yaml, slack, 8, text)
-	equal(t, "refused clients, once they are folded too", tiny.Limits[0].RefusedEstimated, true)
+	tiny := replaySmall(t, yaml, accesslog.MinHeld, 8, text)
+	equal(t, "refused clients, once they are forgotten too", tiny.Limits[0].RefusedEstimated, true)
 	equal(t, "burst for all", tiny.Limits[0].SmallestBurst.All, want.SmallestBurst.All)
 	wantNote(t, tiny, "may miss some refusals")
 }
 
-func TestSketchIsGoodToOnePercent(t *testing.T) {
+func TestDistinctCountIsGoodToOnePercent(t *testing.T) {
 	t.Parallel()
-	var s *sketch
+	var s distinctCount
 	for n := 1; n <= 400_000; n++ {
-		s = s.with(address(n))
+		s.add(address(n))
 		if slices.Contains([]int{1, 100, 25_000, 100_000, 170_000, 400_000}, n) && math.Abs(float64(s.count())/float64(n)-1) > 0.01 {
 			t.Errorf("%d names were counted as %d", n, s.count())
 		}

@@ -6,8 +6,8 @@ import (
 	"sluice/proxy"
 )
 
-// A pending request has been matched and waits for its decision.
-type pending struct {
+// A queuedRequest has been matched and waits for its decision.
+type queuedRequest struct {
 	match  proxy.Match
 	at     int64 // Unix microseconds
 	status int
@@ -16,12 +16,12 @@ type pending struct {
 }
 
 // refunds reports whether the logged status gives charge i back. Only a backend's status can.
-func (p *pending) refunds(i int) bool {
+func (p *queuedRequest) refunds(i int) bool {
 	return p.match.Verdict == proxy.Forward && p.match.Rules[i].Refunds(p.status)
 }
 
-// shown returns a client as the report names it.
-func (p *pending) shown(client string) string {
+// displayName returns a client as the report names it.
+func (p *queuedRequest) displayName(client string) string {
 	if p.name != "" && client == p.match.Client {
 		return p.name
 	}
@@ -29,4 +29,4 @@ func (p *pending) shown(client string) string {
 }
 
 // sender returns who made the request: its key, or else its address.
-func (p *pending) sender() string { return cmp.Or(p.match.KeyID, p.shown(p.match.Client)) }
+func (p *queuedRequest) sender() string { return cmp.Or(p.match.KeyID, p.displayName(p.match.Client)) }

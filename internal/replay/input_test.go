@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"sluice/internal/replay/accesslog"
 )
 
 func gzipped(text string) string {
@@ -48,15 +51,15 @@ func TestEncodingsGiveOneReport(t *testing.T) {
 func TestUnreadableLinesAreCountedAndShownSafely(t *testing.T) {
 	t.Parallel()
 	good := logText(repeat(1, 0, "192.0.2.1"))
-	long := strings.Repeat("x", 3*maxLine)
+	long := strings.Repeat("x", 3*64<<10)
 	text := good + "\n\x1b[2J\u202e\xff\n" + long + good + good + strings.Repeat("junk\n", 6) + long
 	report := replayTexts(t, oneLimit("rate: 10/s"), text)
 	equal(t, "requests and skipped", []int64{report.Requests, report.Skipped}, []int64{2, 9})
-	equal(t, "samples", len(report.Unreadable), maxSamples)
-	equal(t, "first samples", report.Unreadable[:3], []Unreadable{
-		{"0.log", 3, "not in a known format", `\x1b[2J\u202e\xff`},
-		{"0.log", 4, "longer than 64 KiB", long[:sampleLength] + "…"},
-		{"0.log", 6, "not in a known format", "junk"},
+	equal(t, "samples", len(report.Unreadable), 5)
+	equal(t, "first samples", report.Unreadable[:3], []accesslog.Unreadable{
+		{File: "0.log", Line: 3, Reason: "not in a known format", Text: `\x1b[2J\u202e\xff`},
+		{File: "0.log", Line: 4, Reason: "longer than 64 KiB", Text: long[:100] + "…"},
+		{File: "0.log", Line: 6, Reason: "not in a known format", Text: "junk"},
 	})
 }
 
@@ -68,8 +71,8 @@ func TestBadLogsAreErrors(t *testing.T) {
 		texts []string
 		want  string
 	}{
-		{[]string{good, "\nhello\n"}, "1.log has no readable line\n  1.log:2: not in a known format: hello\n" + knownFormats},
-		{[]string{"", `{"msg":"listening"}`}, "the input has no readable line about a request\n" + knownFormats},
+		{[]string{good, "\nhello\n"}, "1.log has no readable line\n  1.log:2: not in a known format: hello\n" + accesslog.KnownFormats},
+		{[]string{"", `{"msg":"listening"}`}, "the input has no readable line about a request\n" + accesslog.KnownFormats},
 		{[]string{zipped[:len(zipped)-4]}, "cannot read 0.log after line 3: unexpected EOF"},
 		{[]string{"\x1f\x8b is all it has of gzip"}, "cannot read 0.log: gzip: invalid header"},
 	} {
@@ -89,10 +92,26 @@ func TestProgressAndCancelWhileTheInputStalls(t *testing.T) {
 		defer cancel()
 		var seen []int64
 		_, err := Run(ctx, Options{
-			Table: table, Logs: []Log{{"stdin", io.MultiReader(strings.NewReader(text), stalled)}},
+			Table: table, Logs: []Log{{Name: "stdin", Reader: io.MultiReader(strings.NewReader(text), stalled)}},
 			Progress: func(bytes, requests int64) { seen = append(seen, bytes, requests) },
 		})
 		equal(t, "cancelled", errors.Is(err, context.DeadlineExceeded), true)
 		equal(t, "progress with three requests read and none replayed", seen, []int64{int64(len(text)) / 4, 0})
 	})
+}
+
+func TestLogThatGoesBackStartsAfresh(t *testing.T) {
+	t.Parallel()
+	rush := func(from int) []hit {
+		var hits []hit
+		for s := range 1010 {
+			hits = append(hits, repeat(1, time.Duration(from+s)*time.Second, "192.0.2.1")...)
+		}
+		return append(hits, repeat(6, time.Duration(from+1020)*time.Second, "192.0.2.9")...)
+	}
+	report := replaySmall(t, oneLimit("rate: 1/s, burst: 4"), 0, exactClients, logText(slices.Concat(rush(86400), rush(0))))
+	equal(t, "refused and late", []int64{report.Refused, report.Late}, []int64{4, 0})
+	equal(t, "burst", report.Limits[0].SmallestBurst.All, 6)
+	equal(t, "from", report.From, epoch)
+	wantNote(t, report, "goes back in time in 1 place")
 }

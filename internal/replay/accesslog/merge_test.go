@@ -1,16 +1,40 @@
-package replay
+package accesslog
 
 import (
+	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
 
+// A hit is a request in a generated log.
+type hit struct {
+	at   time.Duration
+	path string
+}
+
+func logText(hits []hit) string {
+	var b strings.Builder
+	for _, h := range hits {
+		fmt.Fprintf(&b, "192.0.2.1 - - [%s] \"GET %s HTTP/1.1\" 200 512\n", time.Unix(1767397800, 0).Add(h.at).Format(time.RFC3339Nano), h.path)
+	}
+	return b.String()
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
 // series returns a request for each second in a range. Its path is that second, after a tag.
 func series(tag string, from, to int) (hits []hit) {
 	for s := from; s < to; s++ {
-		hits = append(hits, hit{time.Duration(s) * time.Second, "192.0.2.1", "/" + tag + strconv.Itoa(s), 200})
+		hits = append(hits, hit{time.Duration(s) * time.Second, "/" + tag + strconv.Itoa(s)})
 	}
 	return hits
 }
@@ -27,16 +51,16 @@ func merge(t *testing.T, logs ...[]hit) (m *merger, order []string, mostHeld int
 	t.Helper()
 	var sources []*source
 	for _, hits := range logs {
-		s, err := openSource(textLogs(logText(hits))[0], new(meter))
+		s, err := openSource(Log{Reader: strings.NewReader(logText(hits))}, new(progress))
 		if err != nil {
 			t.Fatal(err)
 		}
 		sources = append(sources, s)
 	}
-	m = &merger{emit: func(entries []entry) error {
+	m = &merger{emit: func(entries []Entry) error {
 		mostHeld = max(mostHeld, m.held)
 		for _, e := range entries {
-			order = append(order, e.target)
+			order = append(order, e.Target)
 		}
 		return nil
 	}}
@@ -66,7 +90,7 @@ func TestRotatedLogsAreReadInTurn(t *testing.T) {
 	for _, logs := range [][][]hit{{a, b, c}, {c, b, a}, {b, nil, c, a}} {
 		_, order, held := merge(t, logs...)
 		equal(t, "order", order, paths(slices.Concat(a, b, c)))
-		if held > disorder+4*turn {
+		if held > maxDisorder+4*linesPerRead {
 			t.Errorf("%d requests waited at once", held)
 		}
 	}
@@ -88,21 +112,9 @@ func TestLogsOfSeveralServersAreInterleaved(t *testing.T) {
 func TestWildTimesDisturbNoOtherLine(t *testing.T) {
 	t.Parallel()
 	future, past := series("future", 1e8, 1e8+1), series("past", -1e6, -1e6+1)
-	a := slices.Concat(series("a", 0, 7*turn-1), future, series("a", 7*turn-1, 900), past, series("a", 900, 1000))
+	a := slices.Concat(series("a", 0, 7*linesPerRead-1), future, series("a", 7*linesPerRead-1, 900), past, series("a", 900, 1000))
 	m, order, _ := merge(t, a, series("b", 0, 1000))
 	equal(t, "late and jumps", []int64{m.late, m.jumps}, []int64{1, 0})
 	equal(t, "requests", len(order), 2002)
 	equal(t, "last", order[2001], future[0].path)
-}
-
-func TestLogThatGoesBackStartsAfresh(t *testing.T) {
-	t.Parallel()
-	rush := func(from int) []hit {
-		return slices.Concat(series("", from, from+jump+10), repeat(6, time.Duration(from+jump+20)*time.Second, "192.0.2.9"))
-	}
-	report := replaySmall(t, oneLimit("rate: 1/s, burst: 4"), 0, exactClients, logText(slices.Concat(rush(86400), rush(0))))
-	equal(t, "refused and late", []int64{report.Refused, report.Late}, []int64{4, 0})
-	equal(t, "burst", report.Limits[0].SmallestBurst.All, 6)
-	equal(t, "from", report.From, epoch)
-	wantNote(t, report, "goes back in time in 1 place")
 }
