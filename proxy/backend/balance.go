@@ -6,29 +6,29 @@ import (
 	"slices"
 )
 
-// pick chooses among the URLs that this call has not tried, or returns nil.
+// pick chooses among the URLs that a request has not tried, or returns nil.
 // Unhealthy ones come last but do come: a wrong verdict on all of them must
 // not take the site down.
-func (c *call) pick() *endpoint {
-	all := c.settings.endpoints
-	if len(all) == 1 && len(c.tried) == 0 {
+func (p *Pool) pick(s *settings, clientName string, tried []*endpoint) *endpoint {
+	all := s.endpoints
+	if len(all) == 1 && len(tried) == 0 {
 		return all[0]
 	}
 	var client, first uint64
-	if c.settings.Balance == ByClient {
-		client = hash(c.exchange.Client())
+	if s.Balance == ByClient {
+		client = hash(clientName)
 	} else {
-		first = c.pool.turn.Add(1)
+		first = p.turn.Add(1)
 	}
 	var best *endpoint
 	var bestRank uint64
 	for i := range all {
 		e := all[(first+uint64(i))%uint64(len(all))]
-		if slices.Contains(c.tried, e) {
+		if slices.Contains(tried, e) {
 			continue
 		}
 		rank := uint64(e.inFlight.Load())
-		if c.settings.Balance == ByClient {
+		if s.Balance == ByClient {
 			// Rendezvous hashing: when a URL goes, only its clients move.
 			rank = mix(client^e.hash) >> 1
 		}

@@ -4,7 +4,6 @@
 package backend
 
 import (
-	"net/http"
 	"net/url"
 	"time"
 )
@@ -71,19 +70,4 @@ type URLStats struct {
 	URL      string
 	Healthy  bool
 	InFlight int
-}
-
-// Exchange is the caller's side of one forwarded request. Its methods are
-// called on the caller's goroutine, and never after Forward has returned.
-type Exchange interface {
-	// Client names who takes turns in the queue and keeps to a URL.
-	Client() string
-	// Target is the request target to send, byte for byte.
-	Target() string
-	// Prepare edits the outgoing headers, from which the hop-by-hop ones,
-	// Forwarded and X-Forwarded-For, -Host and -Proto are already gone.
-	Prepare(out http.Header)
-	// Respond sees the backend's final status (101 included) and may edit its
-	// headers before they go out. It is called even if the client has left.
-	Respond(status int, h http.Header)
 }

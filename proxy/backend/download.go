@@ -3,96 +3,100 @@ package backend
 import (
 	"context"
 	"io"
+	"math"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"sluice/proxy/wire"
+	"sluice/proxy/backend/copybuf"
+	"sluice/proxy/backend/http1"
 )
 
-const (
-	// hangUpGrace is how long a response may pause once its client seems gone.
-	// Some clients close their sending side and go on reading, which looks the same.
-	hangUpGrace = 250 * time.Millisecond
-	// smallBody is the size up to which a body usually comes with its headers.
-	smallBody = 4 << 10
-)
+// clientGoneGrace is how long a response may pause once its client seems gone.
+// Some clients close their sending side and go on reading, which looks the same.
+const clientGoneGrace = 250 * time.Millisecond
 
-// download is a response body on its way to the client, and httputil's source
-// of a buffer for it.
+// download reads a response's body from the backend, and frees the connection and
+// the slot at its end. It is also httputil's source of a buffer for that body.
 type download struct {
-	call     *call
-	body     io.ReadCloser
+	sender   *sender       // nil once the request has ended
 	size     int64         // -1 if unknown
-	limit    time.Duration // on each pause
-	socket   *wire.Conn    // nil for HTTP/2
+	maxPause time.Duration // within the body
 	complete atomic.Bool
 	broken   bool        // by the backend
 	unwatch  func() bool // nil unless the client is being watched
 }
 
-func (d *download) begin(c *call, res *http.Response, limit time.Duration) {
-	d.call, d.body, d.size, d.limit = c, res.Body, res.ContentLength, limit
-	if c.conn != nil {
-		d.socket = c.conn.socket
+// begin returns the body to relay.
+func (d *download) begin(s *sender, mayBeSilent bool) io.ReadCloser {
+	d.sender, d.size, d.maxPause = s, s.response.ContentLength, s.settings.stallTimeout()
+	if mayBeSilent {
+		d.maxPause = math.MaxInt64
 	}
-	if res.Body == http.NoBody {
+	if s.body == http.NoBody {
 		d.complete.Store(true)
-		return
-	}
-	res.Body = d
-	if d.size < 0 || d.size > smallBody {
+	} else if d.size < 0 || d.size > smallBody {
 		d.watchClient()
 	}
+	return d
 }
 
 func (d *download) watchClient() {
-	watchdog := &d.call.watchdog
-	d.unwatch = context.AfterFunc(d.call.in.Context(), func() { watchdog.Shorten(hangUpGrace) })
+	watchdog := &d.sender.lease.watchdog
+	d.unwatch = context.AfterFunc(d.sender.request.in.Context(), func() { watchdog.Shorten(clientGoneGrace) })
 }
 
 func (d *download) Read(p []byte) (int, error) {
-	c := d.call
-	c.watchdog.Arm(d.limit, d.socket)
-	n, err := d.body.Read(p)
-	c.watchdog.Disarm()
+	s := d.sender
+	switch {
+	case d.complete.Load():
+		return 0, io.EOF
+	case s == nil:
+		return 0, http.ErrBodyReadAfterClose
+	}
+	s.lease.watchdog.Arm(d.maxPause, s.lease.socket())
+	n, err := s.body.Read(p)
+	s.lease.watchdog.Disarm()
 	switch {
 	case err == io.EOF: // the backend is done, however slow the client
 		d.complete.Store(true)
-		c.hangUp()
-		c.freeSlot()
+		s.lease.release()
+		s.slot.release()
 	case err != nil:
-		d.brokeOff(err)
+		d.noteBreak(err)
 	case d.unwatch == nil:
 		d.watchClient()
 	}
 	return n, err
 }
 
-func (d *download) brokeOff(err error) {
-	c := d.call
-	if c.in.Context().Err() != nil {
+func (d *download) noteBreak(err error) {
+	s := d.sender
+	if s.request.in.Context().Err() != nil {
 		return
 	}
-	if c.timedOut.Load() {
-		err = errStalled
+	if s.lease.timedOut.Load() {
+		err = http1.ErrStalled
 	}
-	c.tried[len(c.tried)-1].log.Warn("backend's response broke off", zap.Error(err))
+	s.lastTried().log.Warn("backend's response broke off", zap.Error(err))
 	d.broken = true
 }
 
-func (d *download) Close() error { return d.body.Close() }
-
-// end reports whether the call can be reused: not if its watchdog was shortened.
-func (d *download) end() bool {
-	if d.broken {
-		// Without the headers the client might think that nothing ran, and repeat it.
-		_ = (*relay)(d.call).FlushError()
+func (d *download) Close() error {
+	if d.sender == nil {
+		return nil
 	}
-	return d.unwatch == nil || d.unwatch()
+	return d.sender.body.Close()
 }
 
-func (d *download) Get() []byte  { return getBuffer(d.size) }
-func (d *download) Put(b []byte) { putBuffer(b) }
+func (d *download) end() {
+	d.sender = nil
+	if d.unwatch != nil {
+		d.unwatch()
+	}
+}
+
+func (d *download) Get() []byte  { return copybuf.Get(d.size) }
+func (d *download) Put(b []byte) { copybuf.Put(b) }

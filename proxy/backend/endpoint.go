@@ -13,14 +13,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"sluice/proxy/backend/http1"
 	"sluice/proxy/wire"
 )
 
-const (
-	// connectTimeout covers the name lookup and the TLS handshake too.
-	connectTimeout   = 10 * time.Second
-	maxResponseBytes = 1 << 20 // of a response's headers
-)
+// connectTimeout covers the name lookup and the TLS handshake too.
+const connectTimeout = 10 * time.Second
 
 type dialFunc func(ctx context.Context, network, addr string) (net.Conn, error)
 
@@ -36,9 +34,9 @@ type endpoint struct {
 	dial   dialFunc
 	log    *zap.Logger
 
-	idle        idleConns       // HTTP/1.1
-	multiplexed *http.Transport // HTTP/2, for h2c and for gRPC over TLS
-	inFlight    atomic.Int64
+	idle     http1.IdleConns // HTTP/1.1
+	http2    *http.Transport // HTTP/2, for h2c and for gRPC over TLS
+	inFlight atomic.Int64
 
 	unreachable, failsCheck atomic.Bool
 	// listed is done once the URL has left the config.
@@ -66,15 +64,24 @@ func newEndpoint(u *url.URL, s *settings, log *zap.Logger) *endpoint {
 		c, _, err := e.connect(ctx, "h2")
 		return c, err
 	}
-	e.multiplexed = &http.Transport{
+	e.http2 = &http.Transport{
 		Protocols:              &protocols,
 		DialContext:            dial,
 		DialTLSContext:         dial,
 		DisableCompression:     true,
-		IdleConnTimeout:        idleTimeout,
-		MaxResponseHeaderBytes: maxResponseBytes,
+		IdleConnTimeout:        http1.IdleTimeout,
+		MaxResponseHeaderBytes: http1.MaxHeaderBytes,
 	}
 	return e
+}
+
+// openHTTP1 returns a new connection, reserved for one request.
+func (e *endpoint) openHTTP1(ctx context.Context) (*http1.Conn, error) {
+	c, socket, err := e.connect(ctx, http1.Protocol)
+	if err != nil {
+		return nil, err
+	}
+	return http1.NewConn(c, socket), nil
 }
 
 // connect opens a connection, and returns it with the socket beneath its TLS.
@@ -102,7 +109,7 @@ func (e *endpoint) handshake(ctx context.Context, protocol string) (net.Conn, *w
 		return socket, socket, nil
 	}
 	cfg := e.tls.Clone()
-	cfg.NextProtos = slices.Compact([]string{protocol, http1})
+	cfg.NextProtos = slices.Compact([]string{protocol, http1.Protocol})
 	secured := tls.Client(socket, cfg)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
@@ -114,6 +121,6 @@ func (e *endpoint) handshake(ctx context.Context, protocol string) (net.Conn, *w
 // retire lets go of the connections. Requests under way finish undisturbed.
 func (e *endpoint) retire() {
 	e.unlist()
-	e.idle.close()
-	e.multiplexed.CloseIdleConnections()
+	e.idle.Close()
+	e.http2.CloseIdleConnections()
 }

@@ -6,6 +6,9 @@ import (
 	"net/http"
 	"os"
 	"time"
+
+	"sluice/proxy/backend/http1"
+	"sluice/proxy/backend/queue"
 )
 
 // StatusClientLeft is the status of a request that nobody waits for any more, as nginx logs it.
@@ -21,16 +24,15 @@ type Failure struct {
 	RetryAfter time.Duration
 }
 
+// ErrTooManyDelayed is the Cause of a request that would exceed MaxDelayed.
+var ErrTooManyDelayed = errors.New("too many requests are waiting out a delay")
+
 var (
-	errQueueFull    = errors.New("the backend's queue is full")
-	errQueueTimeout = errors.New("no slot came free within queue_timeout")
-	errClientLeft   = errors.New("the client hung up")
-	errTimeout      = errors.New("no answer within the backend's timeout")
-	errStalled      = errors.New("the backend stalled")
-	errLongHeaders  = errors.New("the response's headers exceed 1 MiB")
-	errUpgrade      = errors.New("the backend switched to a protocol that was not requested")
-	errMalformed    = errors.New("the request cannot be written as HTTP/1.1")
-	errStatus       = errors.New("the backend sent an invalid status")
+	errClientLeft = errors.New("the client hung up")
+	errTimeout    = errors.New("no answer within the backend's timeout")
+	errUpgrade    = errors.New("the backend switched to a protocol that was not requested")
+	errMalformed  = errors.New("the request cannot be written as HTTP/1.1")
+	errStatus     = errors.New("the backend sent an invalid status")
 )
 
 // dialError is a failure to connect, so the request surely did not run.
@@ -50,23 +52,25 @@ func (e uploadError) Error() string { return "reading the upload: " + e.error.Er
 func (e uploadError) Unwrap() error { return e.error }
 
 // failure is the one place where an error becomes a status.
-func (c *call) failure(err error) *Failure {
-	f := &Failure{Status: http.StatusBadGateway, Cause: err, Delivered: c.delivered}
+func (s *sender) failure(err error) *Failure {
+	f := &Failure{Status: http.StatusBadGateway, Cause: err, Delivered: s.delivered}
 	_, upload := errors.AsType[uploadError](err)
 	switch {
 	case upload && errors.Is(err, os.ErrDeadlineExceeded):
 		f.Status = http.StatusRequestTimeout
-	case upload && c.in.Context().Err() != nil, errors.Is(err, errClientLeft):
+	case upload && s.request.in.Context().Err() != nil, errors.Is(err, errClientLeft):
 		f.Status = StatusClientLeft
 	case upload, errors.Is(err, errMalformed):
 		f.Status = http.StatusBadRequest
-	case errors.Is(err, errQueueFull), errors.Is(err, errQueueTimeout):
+	case errors.Is(err, queue.ErrFull), errors.Is(err, queue.ErrTimeout):
 		f.Status, f.RetryAfter = http.StatusServiceUnavailable, time.Second
-	case errors.Is(err, errTimeout), errors.Is(err, errStalled):
+	case errors.Is(err, ErrTooManyDelayed):
+		f.Status, f.RetryAfter = http.StatusServiceUnavailable, s.request.Delay
+	case errors.Is(err, errTimeout), errors.Is(err, http1.ErrStalled):
 		f.Status = http.StatusGatewayTimeout
 	}
-	if len(c.tried) > 0 && (f.Status == http.StatusBadGateway || f.Status == http.StatusGatewayTimeout) {
-		f.Cause = fmt.Errorf("%s: %w", c.tried[len(c.tried)-1].name, err)
+	if len(s.tried) > 0 && (f.Status == http.StatusBadGateway || f.Status == http.StatusGatewayTimeout) {
+		f.Cause = fmt.Errorf("%s: %w", s.lastTried().name, err)
 	}
 	return f
 }

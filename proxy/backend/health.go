@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"sluice/proxy/backend/http1"
 )
 
 const (
@@ -33,7 +35,7 @@ func (e *endpoint) noteConnect(err error) {
 // reconnect finds out when the URL is back, so that no request has to.
 func (e *endpoint) reconnect() {
 	for pause(e.listed, reconnectInterval) && e.unreachable.Load() {
-		if c, _, err := e.connect(e.listed, http1); err == nil {
+		if c, _, err := e.connect(e.listed, http1.Protocol); err == nil {
 			_ = c.Close()
 			return
 		}
@@ -81,18 +83,7 @@ func (e *endpoint) check(ctx context.Context, s *settings) error {
 	}
 	target.Scheme, target.Host = e.scheme, e.host
 	req := &http.Request{Method: http.MethodGet, URL: target, Host: s.Host, Header: http.Header{"User-Agent": {"sluice-health-check"}}}
-	var via http.RoundTripper = e.multiplexed
-	if !e.h2c {
-		// A connection of its own, so that no idle one ties up a worker.
-		c, err := e.open(ctx)
-		if err != nil {
-			return err
-		}
-		defer c.discard()
-		context.AfterFunc(ctx, func() { c.fail(ctx.Err()) })
-		via, req.Close = c, true
-	}
-	res, err := via.RoundTrip(req.WithContext(ctx))
+	res, err := e.sendCheck(req.WithContext(ctx))
 	if err != nil {
 		return err
 	}
@@ -101,6 +92,22 @@ func (e *endpoint) check(ctx context.Context, s *settings) error {
 		return fmt.Errorf("status %d", res.StatusCode)
 	}
 	return nil
+}
+
+// sendCheck uses an HTTP/1.1 connection only once, so that no idle one ties up
+// a worker. The connection is closed when the request's context ends.
+func (e *endpoint) sendCheck(req *http.Request) (*http.Response, error) {
+	if e.h2c {
+		return e.http2.RoundTrip(req)
+	}
+	ctx := req.Context()
+	c, err := e.openHTTP1(ctx)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { c.Abort(ctx.Err()) })
+	req.Close = true
+	return c.RoundTrip(req, false)
 }
 
 // pause waits for d, and reports whether ctx is still live.

@@ -7,33 +7,30 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"sluice/proxy/backend/queue"
 	"sluice/proxy/wire"
 )
 
 // Pool is one backend: its URLs and the queue in front of them.
 type Pool struct {
-	log        *zap.Logger
-	settings   atomic.Pointer[settings]
-	queue      queue
-	turn       atomic.Uint64 // spreads requests over equally busy URLs
-	signIns    sync.Map      // a client connection's lifetime → *signIn
-	hasSignIns atomic.Bool   // false spares most pools the look-up
-	challenged atomic.Bool   // the backend has been seen to ask for a sign-in
-	signedIn   parking       // the idle connections of all signIns
-	calls      sync.Pool
+	log      *zap.Logger
+	settings atomic.Pointer[settings]
+	queue    queue.Queue
+	delayed  *atomic.Int64 // counts for all pools of the Set
+	turn     atomic.Uint64 // spreads requests over equally busy URLs
+	signIns  signIns
 	// stopChecks ends the health checks of the current settings.
 	stopChecks context.CancelFunc
 }
 
-func newPool(log *zap.Logger) *Pool {
-	p := &Pool{log: log}
-	p.signedIn.room = p.signInRoom
+func newPool(log *zap.Logger, delayed *atomic.Int64) *Pool {
+	p := &Pool{log: log, delayed: delayed}
+	p.signIns.idleLimit.Max = func() int { return p.signIns.maxIdle(p.settings.Load().MaxInFlight) }
 	return p
 }
 
@@ -79,24 +76,24 @@ func (s *settings) stallTimeout() time.Duration { return max(s.Timeout, wire.Sta
 // apply switches to next, keeping the endpoints that it would build the same.
 func (p *Pool) apply(next *settings) {
 	previous := p.settings.Load()
-	var spare []*endpoint
+	var unused []*endpoint
 	if previous != nil {
 		p.stopChecks()
-		spare = slices.Clone(previous.endpoints)
+		unused = slices.Clone(previous.endpoints)
 	}
 	for _, u := range next.URLs {
-		i := slices.IndexFunc(spare, func(e *endpoint) bool { return e.name == u.String() })
+		i := slices.IndexFunc(unused, func(e *endpoint) bool { return e.name == u.String() })
 		if i >= 0 && previous.TLS == next.TLS {
-			next.endpoints = append(next.endpoints, spare[i])
-			spare = slices.Delete(spare, i, i+1)
+			next.endpoints = append(next.endpoints, unused[i])
+			unused = slices.Delete(unused, i, i+1)
 		} else {
 			next.endpoints = append(next.endpoints, newEndpoint(u, next, p.log))
 		}
 	}
 	p.settings.Store(next)
-	p.queue.resize(next.MaxInFlight, next.QueueSize)
+	p.queue.Resize(next.MaxInFlight, next.QueueSize)
 	p.stopChecks = startChecks(next)
-	for _, e := range spare {
+	for _, e := range unused {
 		e.retire()
 	}
 }
@@ -111,7 +108,7 @@ func (p *Pool) close() {
 func (p *Pool) stats() Stats {
 	s := p.settings.Load()
 	stats := Stats{Name: s.Name, MaxInFlight: s.MaxInFlight}
-	stats.InFlight, stats.Queued = p.queue.load()
+	stats.InFlight, stats.Queued = p.queue.Len()
 	for _, e := range s.endpoints {
 		stats.URLs = append(stats.URLs, URLStats{URL: e.name, Healthy: e.healthy(), InFlight: int(e.inFlight.Load())})
 	}

@@ -1,11 +1,9 @@
 package backend
 
 import (
-	"bufio"
-	"io"
-	"maps"
-	"net"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -13,139 +11,117 @@ import (
 	"sluice/proxy/wire"
 )
 
-// respond takes the backend's final headers, before httputil writes them.
-func (c *call) respond(res *http.Response) error {
-	c.answered = true
-	if res.StatusCode == http.StatusSwitchingProtocols {
-		return c.acceptTunnel(res)
-	}
-	if res.StatusCode < http.StatusOK { // net/http would panic on "099"
-		return errStatus
-	}
-	contentType := res.Header["Content-Type"]
-	events := len(contentType) > 0 && hasPrefixFold(contentType[0], "text/event-stream")
-	c.moveHeader(res)
-	c.exchange.Respond(res.StatusCode, c.out.Header()) // after the move, so that only one map grows
-	c.closeIfUploading()
+// Response is a backend's final answer, of which the client has seen nothing yet.
+// The caller defers Close and then calls Relay, on the goroutine that called Send.
+type Response struct {
+	Status int
+	// Header may be edited until Relay. Except after a 101 it is the map of the
+	// ResponseWriter, so a caller that answers in its own way must clear it.
+	Header http.Header
 
-	limit := c.settings.stallTimeout()
-	if events || wire.IsGRPC(c.in) {
-		limit = forever
-	}
-	c.download.begin(c, res, limit)
-	if events {
-		c.freeSlot()
+	sender   sender
+	proxy    httputil.ReverseProxy
+	download download
+	writer   relayWriter
+	// endless is true for an event stream or a tunnel, which holds no slot and may be silent.
+	endless bool
+	closed  bool
+}
+
+// accept checks the backend's final headers and fills in res.
+func (res *Response) accept(from *http.Response) error {
+	res.Status, res.writer.ResponseWriter = from.StatusCode, res.sender.request.interim.ResponseWriter
+	switch {
+	case res.Status == http.StatusSwitchingProtocols:
+		if !res.sender.request.websocket || !switchesToWebSocket(from.Header) {
+			return errUpgrade
+		}
+		res.Header, res.endless = from.Header, true
+	case res.Status < http.StatusOK: // net/http would panic on "099"
+		return errStatus
+	default:
+		contentType := from.Header["Content-Type"]
+		res.endless = len(contentType) > 0 && hasPrefixFold(contentType[0], "text/event-stream")
+		res.Header = res.writer.Header()
+		moveHeader(res.Header, from)
 	}
 	return nil
+}
+
+func switchesToWebSocket(h http.Header) bool {
+	return strings.EqualFold(h.Get("Upgrade"), "websocket") && httpguts.HeaderValuesContainsToken(h["Connection"], "upgrade")
 }
 
 // moveHeader hands the headers over as they are, which is much cheaper than
 // httputil's adding them value by value.
-func (c *call) moveHeader(res *http.Response) {
-	h := c.out.Header()
-	for name, values := range res.Header {
-		if present := h[name]; len(present) > 0 {
+func moveHeader(to http.Header, from *http.Response) {
+	for name, values := range from.Header {
+		if present := to[name]; len(present) > 0 {
 			values = append(present[:len(present):len(present)], values...)
 		}
-		h[name] = values
+		to[name] = values
 	}
-	res.Header = nil
-	// A name without a value keeps net/http from making one up.
+	from.Header = nil
+	// As ResponseWriter documents, a nil value keeps net/http from making one up.
 	for _, name := range [...]string{"Content-Type", "Content-Length"} {
-		if _, ok := h[name]; !ok {
-			h[name] = nil
+		if _, ok := to[name]; !ok {
+			to[name] = nil
 		}
 	}
 }
 
-func (c *call) acceptTunnel(res *http.Response) error {
-	if !c.websocket || !strings.EqualFold(res.Header.Get("Upgrade"), "websocket") ||
-		!httpguts.HeaderValuesContainsToken(res.Header["Connection"], "upgrade") {
-		return errUpgrade
+// Relay writes the response to the client, or runs the tunnel after a 101. It
+// panics with http.ErrAbortHandler when the response breaks off, so that the
+// client sees it as incomplete.
+func (res *Response) Relay() {
+	s := &res.sender
+	if res.endless {
+		s.slot.release()
 	}
-	c.exchange.Respond(res.StatusCode, res.Header)
-	c.freeSlot()
-	return nil
-}
-
-// writeInterim sends a 1xx response, leaving the headers that have been set for
-// the final one in place.
-func (c *call) writeInterim(status int, header http.Header) {
-	h := c.out.Header()
-	final := maps.Clone(h)
-	clear(h)
-	maps.Copy(h, header)
-	c.out.WriteHeader(status)
-	clear(h)
-	maps.Copy(h, final)
-}
-
-// relay is a call as the ResponseWriter that httputil writes to.
-type relay call
-
-func (r *relay) Header() http.Header {
-	if r.answered {
-		return r.out.Header()
+	var ok bool
+	if res.Status == http.StatusSwitchingProtocols {
+		s.response.Body = s.body
+		res.secondPass(s.request.in) // httputil compares its Upgrade header with the response's
+		ok = res.writer.hijacked
+	} else {
+		s.request.closeClientIfUploading()
+		s.response.Body = res.download.begin(s, res.endless || wire.IsGRPC(s.request.in))
+		res.secondPass(emptyRequest)
+		ok = res.download.complete.Load() && !res.writer.failed
 	}
-	if r.interim == nil {
-		r.interim = http.Header{}
-	}
-	return r.interim
-}
-
-func (r *relay) WriteHeader(status int) {
-	switch {
-	case r.answered:
-		r.out.WriteHeader(status)
-	case !r.in.ProtoAtLeast(1, 1): // HTTP/1.0 has no 1xx
-	case status == http.StatusContinue:
-		if r.upload != nil {
-			select {
-			case r.upload.proceed <- true:
-			default: // the client did not ask, or has been told
-			}
-		}
-	case r.upload != nil:
-		r.upload.whileWaiting(func(c *call) { c.writeInterim(status, c.interim) })
-	default:
-		(*call)(r).writeInterim(status, r.interim)
+	if !ok {
+		panic(http.ErrAbortHandler)
 	}
 }
 
-// Write passes on each piece as it comes. httputil does that only for a body of
-// unknown length.
-func (r *relay) Write(p []byte) (int, error) {
-	n, err := r.out.Write(p)
-	if err == nil && r.download.size >= 0 {
-		err = r.FlushError()
+// emptyRequest is the request that costs httputil least to copy. Nothing writes to it.
+var emptyRequest = &http.Request{URL: &url.URL{}}
+
+// secondPass has httputil relay the response that the first pass fetched. Nothing sends r.
+func (res *Response) secondPass(r *http.Request) {
+	res.writer.download = &res.download
+	res.proxy.Rewrite, res.proxy.ModifyResponse = func(*httputil.ProxyRequest) {}, nil
+	res.proxy.Transport, res.proxy.BufferPool = fetched{res.sender.response}, &res.download
+	res.proxy.ServeHTTP(&res.writer, r)
+}
+
+// fetched is a RoundTripper that returns a response which has already come.
+type fetched struct{ response *http.Response }
+
+func (f fetched) RoundTrip(*http.Request) (*http.Response, error) { return f.response, nil }
+
+// Close frees the slot and the connection. Later calls do nothing.
+func (res *Response) Close() {
+	if res.closed {
+		return
 	}
-	return n, err
-}
-
-// FlushError leaves the last piece for net/http to send with the response's end.
-func (r *relay) FlushError() error {
-	if r.download.complete.Load() {
-		return nil
+	res.closed = true
+	res.sender.request.upload.end()
+	res.sender.lease.release() // first, so that the slot's next holder finds the connection
+	res.sender.slot.release()
+	res.download.end()
+	if res.download.broken {
+		// Without the headers the client might think that nothing ran, and repeat it.
+		_ = res.writer.FlushError()
 	}
-	return http.NewResponseController(r.out).Flush()
 }
-
-func (r *relay) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	client, buffered, err := http.NewResponseController(r.out).Hijack()
-	if err != nil {
-		return nil, nil, err
-	}
-	r.hijacked = true
-	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
-	return tunnel{client, io.MultiReader(early, client)}, buffered, nil
-}
-
-// tunnel is one end of a WebSocket. It starts with the frames that came
-// with the handshake, which httputil would lose. Neither end has CloseWrite, so
-// when one side hangs up both are closed.
-type tunnel struct {
-	net.Conn
-	reader io.Reader
-}
-
-func (t tunnel) Read(p []byte) (int, error) { return t.reader.Read(p) }

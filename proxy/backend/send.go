@@ -1,127 +1,84 @@
 package backend
 
 import (
-	"context"
 	"errors"
+	"io"
+	"log"
 	"net/http"
-
-	"sluice/proxy/wire"
+	"net/http/httputil"
+	"time"
 )
 
-// RoundTrip sends the request, moving on to the next URL while that is safe.
-func (c *call) RoundTrip(out *http.Request) (*http.Response, error) {
-	var e *endpoint
-	signedIn := c.currentSignIn()
-	if signedIn != nil {
-		e = signedIn.endpoint
-	} else {
-		e = c.pick()
-	}
-	for {
-		c.tried = append(c.tried, e)
-		c.setEndpoint(e)
-		if signedIn == nil && signsConnectionIn(c.in.Header) {
-			signedIn = c.beginSignIn(e)
+// Request says how to forward a client's request.
+type Request struct {
+	// Target is the request target to send, byte for byte.
+	Target string
+	// Client names who takes turns in the queue and keeps to a URL.
+	Client string
+	// Delay is how long the request is held before it asks for a slot.
+	Delay time.Duration
+	// Header may be nil. It is called at most once, on the goroutine of Send.
+	Header HeaderEditor
+}
+
+// HeaderEditor edits the outgoing headers, from which the hop-by-hop ones,
+// Forwarded and X-Forwarded-For, -Host and -Proto are already gone. The values
+// that it sets may still be read after the request is over.
+type HeaderEditor interface {
+	EditHeader(out http.Header)
+}
+
+// Send waits out the delay and for a slot, sends r to one of the pool's URLs, and
+// returns once the final headers have come. It writes only 1xx responses to w.
+// Exactly one result is nil.
+//
+// A client that hangs up does not end the wait for the headers: the backend is
+// still at work, and the slot is still taken.
+func (p *Pool) Send(w http.ResponseWriter, r *http.Request, req Request) (res *Response, failure *Failure) {
+	pending := &Response{} // not pooled, because net/http may keep parts of it past Close
+	s := &pending.sender
+	s.init(p, w, r, req)
+	defer func() {
+		s.request.Header = nil // the caller may reuse it for another request
+		if res == nil {
+			pending.Close()
 		}
-		res, err := c.send(out, e, signedIn)
-		if err == nil && signedIn != nil {
-			c.pool.noteChallenge(res.Header)
-		}
-		if err == nil || !c.mayMoveOn(err) {
-			return c.outcome(res, err)
-		}
-		c.hangUp()
-		if e, signedIn = c.pick(), nil; e == nil {
-			return nil, err
-		}
+	}()
+	err := p.admit(&s.request, &s.slot)
+	if err == nil {
+		err = pending.fetch()
 	}
+	if err != nil {
+		s.request.closeClientIfUploading()
+		return nil, s.failure(err)
+	}
+	return pending, nil
 }
 
-// mayMoveOn reports whether another URL can have the request. One that was hung
-// up on gets only a second chance, in case it is what crashes the backend.
-func (c *call) mayMoveOn(err error) bool {
-	if c.conn != nil {
-		return len(c.tried) == 1 && c.mayResend()
+// fetch is the first of two passes through httputil, which prepares the request,
+// passes on 1xx responses and removes the response's hop-by-hop headers. The pass
+// is stopped there, and Relay makes the second.
+func (res *Response) fetch() error {
+	s := &res.sender
+	s.settings = s.pool.settings.Load() // only now, as there may have been a reload during the wait
+	res.proxy = httputil.ReverseProxy{
+		Rewrite:        func(pr *httputil.ProxyRequest) { s.request.rewrite(pr.Out, s.settings) },
+		Transport:      s,
+		ModifyResponse: func(*http.Response) error { return errStopPass },
+		ErrorHandler:   ignoreError,
+		ErrorLog:       discardLog,
 	}
-	return isDialError(err) && !c.timedOut.Load() && !c.upload.begun()
+	s.err = errMalformed // stays if httputil refuses to send the request
+	res.proxy.ServeHTTP(&s.request.interim, s.request.in)
+	if s.err != nil {
+		return s.err
+	}
+	return res.accept(s.response)
 }
 
-// outcome ends the wait for the response's headers, and names the true cause
-// of an error: a round trip knows only that its connection broke.
-func (c *call) outcome(res *http.Response, err error) (*http.Response, error) {
-	uploadErr := c.upload.detach()
-	c.watchdog.Disarm()
-	switch {
-	case uploadErr != nil:
-		return nil, uploadErr
-	case c.timedOut.Load():
-		return nil, errTimeout
-	case errors.Is(err, context.Canceled) && c.in.Context().Err() != nil:
-		return nil, errClientLeft
-	}
-	return res, err
-}
+var errStopPass = errors.New("the response is relayed later")
 
-func (c *call) send(out *http.Request, e *endpoint, signedIn *signIn) (*http.Response, error) {
-	maxIdle := forever
-	switch {
-	case signedIn != nil: // only its own connection will do, however old
-		c.home = &signedIn.idle
-	case e.h2c && !c.websocket, e.tls != nil && wire.IsGRPC(c.in):
-		return c.sendHTTP2(out, e)
-	case c.repeatable():
-		c.home = &e.idle
-	default:
-		c.home, maxIdle = &e.idle, freshFor
-	}
-	if c.conn = c.home.take(maxIdle); c.conn != nil {
-		res, err := c.sendHTTP1(out, e)
-		if err == nil || !c.mayResend() {
-			return res, err
-		}
-		c.hangUp()
-	}
-	var err error
-	if c.conn, err = e.open(context.Background()); err != nil {
-		return nil, err
-	}
-	return c.sendHTTP1(out, e)
-}
+// httputil's reports are dropped, because the sender and the download know the causes better.
+var discardLog = log.New(io.Discard, "", 0)
 
-// mayResend reports whether a request whose connection broke can be sent on
-// another: it cannot have run, or it can run twice.
-func (c *call) mayResend() bool {
-	if c.timedOut.Load() || c.conn.received > 0 || c.upload.begun() {
-		return false
-	}
-	return !c.conn.sent || c.repeatable()
-}
-
-func (c *call) sendHTTP1(out *http.Request, e *endpoint) (*http.Response, error) {
-	c.aim(out, e)
-	if c.upload == nil {
-		c.watchdog.Arm(c.settings.Timeout, nil)
-	} else {
-		c.conn.socket.SetStallTimeout(c.settings.stallTimeout())
-	}
-	res, err := c.conn.RoundTrip(out)
-	c.delivered = c.delivered || err == nil || c.conn.sent
-	return res, err
-}
-
-func (c *call) sendHTTP2(out *http.Request, e *endpoint) (*http.Response, error) {
-	ctx := out.Context()
-	if wire.IsGRPC(c.in) && c.settings.MaxInFlight == 0 {
-		ctx = c.in.Context() // cancelling is part of gRPC, and there is no slot to keep
-	}
-	ctx, c.cancel = context.WithCancel(ctx)
-	c.aim(out, e)
-	if c.upload == nil {
-		c.watchdog.Arm(c.settings.Timeout, nil)
-	} else {
-		c.watchdog.Arm(c.settings.stallTimeout(), nil)
-	}
-	res, err := e.multiplexed.RoundTrip(out.WithContext(ctx))
-	c.delivered = c.delivered || !isDialError(err)
-	return res, err
-}
+func ignoreError(http.ResponseWriter, *http.Request, error) {}

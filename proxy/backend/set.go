@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,8 +16,9 @@ import (
 // Set owns the pools. A pool lives as long as its name stays in the config,
 // and keeps its queue, connections and health through reloads.
 type Set struct {
-	log  *zap.Logger
-	dial dialFunc
+	log     *zap.Logger
+	dial    dialFunc
+	delayed atomic.Int64 // the requests that are waiting out a Delay
 
 	mu    sync.Mutex
 	pools map[string]*Pool
@@ -50,7 +52,7 @@ func (s *Set) Apply(configs []Config) (map[string]*Pool, error) {
 	for _, next := range prepared {
 		pool := s.pools[next.Name]
 		if pool == nil {
-			pool = newPool(s.log.With(zap.String("backend", next.Name)))
+			pool = newPool(s.log.With(zap.String("backend", next.Name)), &s.delayed)
 		}
 		delete(s.pools, next.Name)
 		pool.apply(next)

@@ -5,7 +5,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
+	"sluice/proxy/backend/http1"
 	"sluice/proxy/wire"
 )
 
@@ -17,7 +20,7 @@ type signIn struct {
 	// one connection.
 	client   string
 	endpoint *endpoint
-	idle     idleConns
+	idle     http1.IdleConns
 	unwatch  func() bool
 }
 
@@ -34,20 +37,28 @@ func hasConnectionScheme(lines []string) bool {
 
 const maxIdleSignIns = 1024
 
-// signInRoom is how many signed-in connections may be idle. Any client can claim
+// signIns holds the sign-ins of one pool.
+type signIns struct {
+	byConn     sync.Map    // a client connection's lifetime → *signIn
+	used       atomic.Bool // false spares most pools the look-up
+	challenged atomic.Bool // the backend has been seen to ask for a sign-in
+	idleLimit  http1.IdleLimit
+}
+
+// maxIdle is how many signed-in connections may be idle. Any client can claim
 // one with a header, and each may tie up a worker that max_in_flight counts on.
 // So a backend under a cap keeps few until it shows that it uses such a scheme.
-func (p *Pool) signInRoom() int {
-	if slots := p.settings.Load().MaxInFlight; slots > 0 && !p.challenged.Load() {
+func (all *signIns) maxIdle(slots int) int {
+	if slots > 0 && !all.challenged.Load() {
 		return min(max(slots/4, 1), maxIdleSignIns)
 	}
 	return maxIdleSignIns
 }
 
 // noteChallenge looks at the answer to a request on a signed-in connection.
-func (p *Pool) noteChallenge(h http.Header) {
+func (all *signIns) noteChallenge(h http.Header) {
 	if hasConnectionScheme(h["Www-Authenticate"]) {
-		p.challenged.Store(true)
+		all.challenged.Store(true)
 	}
 }
 
@@ -55,35 +66,35 @@ func hasPrefixFold(s, prefix string) bool {
 	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
-// currentSignIn returns the sign-in that this request continues, or nil.
-func (c *call) currentSignIn() *signIn {
-	if !c.pool.hasSignIns.Load() {
+// find returns the sign-in that r continues, or nil.
+func (all *signIns) find(r *http.Request, client string) *signIn {
+	if !all.used.Load() {
 		return nil
 	}
-	found, ok := c.pool.signIns.Load(wire.Lifetime(c.in))
+	found, ok := all.byConn.Load(wire.Lifetime(r))
 	if !ok {
 		return nil
 	}
 	s := found.(*signIn)
-	if s.client != c.exchange.Client() || s.endpoint.listed.Err() != nil {
+	if s.client != client || s.endpoint.listed.Err() != nil {
 		return nil
 	}
 	return s
 }
 
-// beginSignIn ties the client's connection to e, in place of any earlier tie.
-func (c *call) beginSignIn(e *endpoint) *signIn {
-	c.pool.hasSignIns.Store(true)
-	signIns, lifetime := &c.pool.signIns, wire.Lifetime(c.in)
-	s := &signIn{client: c.exchange.Client(), endpoint: e, idle: idleConns{parking: &c.pool.signedIn}}
+// begin ties the client's connection to e, in place of any earlier tie.
+func (all *signIns) begin(r *http.Request, client string, e *endpoint) *signIn {
+	all.used.Store(true)
+	lifetime := wire.Lifetime(r)
+	s := &signIn{client: client, endpoint: e, idle: http1.IdleConns{Limit: &all.idleLimit}}
 	end := func() {
-		signIns.CompareAndDelete(lifetime, s)
-		s.idle.close()
+		all.byConn.CompareAndDelete(lifetime, s)
+		s.idle.Close()
 	}
 	s.unwatch = context.AfterFunc(lifetime, end)
-	if replaced, ok := signIns.Swap(lifetime, s); ok {
+	if replaced, ok := all.byConn.Swap(lifetime, s); ok {
 		replaced.(*signIn).unwatch()
-		replaced.(*signIn).idle.close()
+		replaced.(*signIn).idle.Close()
 	}
 	if lifetime.Err() != nil { // end may have run before the entry was there
 		end()

@@ -12,15 +12,9 @@ import (
 	"testing"
 
 	"go.uber.org/zap"
+
+	"sluice/proxy/backend/copybuf"
 )
-
-// passThrough is an Exchange that changes nothing.
-type passThrough struct{ r *http.Request }
-
-func (x passThrough) Client() string         { return x.r.Header.Get("Client") }
-func (x passThrough) Target() string         { return x.r.RequestURI }
-func (passThrough) Prepare(http.Header)      {}
-func (passThrough) Respond(int, http.Header) {}
 
 // cannedBackend answers each bodyless request, and allocates nothing doing so.
 func cannedBackend(b *testing.B, size int) *url.URL {
@@ -48,10 +42,10 @@ func cannedBackend(b *testing.B, size int) *url.URL {
 
 type plainBuffers struct{}
 
-func (plainBuffers) Get() []byte  { return getBuffer(0) }
-func (plainBuffers) Put(b []byte) { putBuffer(b) }
+func (plainBuffers) Get() []byte  { return copybuf.Get(0) }
+func (plainBuffers) Put(b []byte) { copybuf.Put(b) }
 
-// BenchmarkForward compares a GET through Forward with one through httputil and
+// BenchmarkForward compares a GET through a Pool with one through httputil and
 // a tuned Transport. Both figures include net/http's server.
 func BenchmarkForward(b *testing.B) {
 	for _, size := range []int{512, 1 << 20} {
@@ -66,7 +60,7 @@ func BenchmarkForward(b *testing.B) {
 			}
 			pool := pools["app"]
 			benchmarkGets(b, size, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if f := pool.Forward(w, r, passThrough{r}); f != nil {
+				if f := forward(pool, w, r); f != nil {
 					b.Error(f.Cause)
 				}
 			}))
@@ -89,7 +83,7 @@ func benchmarkGets(b *testing.B, size int, proxy http.Handler) {
 	}
 	defer c.Close()
 	request := []byte("GET /a/b?c=d HTTP/1.1\r\nHost: example.com\r\nUser-Agent: bench\r\nAccept: */*\r\n\r\n")
-	answers := bufio.NewReaderSize(c, largeBuffer)
+	answers := bufio.NewReaderSize(c, 256<<10)
 	b.ReportAllocs()
 	b.SetBytes(int64(size))
 	for b.Loop() {

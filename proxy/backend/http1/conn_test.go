@@ -1,4 +1,4 @@
-package backend
+package http1
 
 import (
 	"errors"
@@ -28,7 +28,7 @@ func TestIdleConnectionIsClosedAsSoonAsTheBackendSpeaks(t *testing.T) {
 			afterwards <- err
 		})
 		for range 2 {
-			if status, text, _, _ := r.do(t, http.MethodGet, nil); status != http.StatusOK || text != "ok" {
+			if status, text, _ := r.do(t, http.MethodGet, nil); status != http.StatusOK || text != "ok" {
 				t.Fatalf("got %d and %q", status, text)
 			}
 			if err := <-afterwards; !errors.Is(err, io.EOF) {
@@ -50,8 +50,8 @@ func TestConnectionIsReusedOnlyAfterTwoWholeMessages(t *testing.T) {
 		{"chunks", "GET", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nSum: 1\r\n\r\n", 0, true, 1},
 		{"an interim response", "GET", "HTTP/1.1 103 Early Hints\r\n\r\n" + answer("ok"), 0, true, 1},
 		{"a small upload", "POST", answer("ok"), 10, true, 1},
-		{"a large upload", "POST", answer("ok"), 4 * smallBody, true, 1},
-		{"an unread upload", "POST", answer("ok"), 4 * smallBody, false, 2},
+		{"a large upload", "POST", answer("ok"), 16 << 10, true, 1},
+		{"an unread upload", "POST", answer("ok"), 16 << 10, false, 2},
 		{"Connection: close", "GET", "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n", 0, true, 2},
 		{"HTTP/1.0", "GET", "HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n", 0, true, 2},
 	} {
@@ -68,7 +68,7 @@ func TestConnectionIsReusedOnlyAfterTwoWholeMessages(t *testing.T) {
 				}
 			})
 			for range 2 {
-				if status, _, _, err := r.do(t, x.method, strings.NewReader(strings.Repeat("x", x.upload))); status != http.StatusOK || err != nil {
+				if status, _, err := r.do(t, x.method, strings.NewReader(strings.Repeat("x", x.upload))); status != http.StatusOK || err != nil {
 					t.Fatalf("%s: got %d and %v", x.name, status, err)
 				}
 				synctest.Wait()
@@ -80,18 +80,21 @@ func TestConnectionIsReusedOnlyAfterTwoWholeMessages(t *testing.T) {
 	}
 }
 
-func TestEndlessResponseHeadersAreCutOff(t *testing.T) {
-	for _, again := range []string{"Padding: " + strings.Repeat("x", 1000) + "\r\n", "\r\nHTTP/1.1 100 Continue\r\n"} {
-		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t, func(c net.Conn, _ *http.Request) {
-				say(c, "HTTP/1.1 100 Continue\r\n"+strings.Repeat(again, 2*maxResponseBytes/len(again)))
-			})
-			if status, _, _, _ := r.do(t, http.MethodGet, nil); status != http.StatusBadGateway {
-				t.Fatalf("got %d", status)
-			}
-			if f := <-r.failure; !errors.Is(f.Cause, errLongHeaders) {
-				t.Fatalf("got %v", f.Cause)
-			}
+func TestIdleConnectionsAreReusedAndThenClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		used := map[net.Conn]bool{}
+		r := newRig(t, func(c net.Conn, _ *http.Request) {
+			used[c] = true
+			say(c, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
 		})
-	}
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodGet} {
+			_, _, _ = r.do(t, method, nil)
+		}
+		time.Sleep(IdleTimeout + time.Second)
+		for c := range used {
+			if err := c.SetDeadline(time.Time{}); len(used) != 1 || !errors.Is(err, io.ErrClosedPipe) {
+				t.Fatalf("%d connections, and one of them says %v", len(used), err)
+			}
+		}
+	})
 }

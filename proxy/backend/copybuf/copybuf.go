@@ -1,4 +1,5 @@
-package backend
+// Package copybuf lends out the buffers through which bodies are copied.
+package copybuf
 
 import (
 	"sync"
@@ -19,8 +20,8 @@ var (
 	largeInUse   atomic.Int32
 )
 
-// getBuffer returns a buffer for copying a body of the given size, if known.
-func getBuffer(size int64) []byte {
+// Get returns a buffer for copying a body of the given size, if known.
+func Get(size int64) []byte {
 	if size > smallBuffer {
 		if largeInUse.Add(1) <= maxLargeBuffers {
 			return largeBuffers.Get().(*[largeBuffer]byte)[:]
@@ -30,7 +31,8 @@ func getBuffer(size int64) []byte {
 	return smallBuffers.Get().(*[smallBuffer]byte)[:]
 }
 
-func putBuffer(b []byte) {
+// Put takes back a buffer from Get. The caller must keep no reference to it.
+func Put(b []byte) {
 	if len(b) == largeBuffer {
 		largeInUse.Add(-1)
 		largeBuffers.Put((*[largeBuffer]byte)(b))

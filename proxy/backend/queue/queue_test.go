@@ -1,4 +1,4 @@
-package backend
+package queue
 
 import (
 	"context"
@@ -13,14 +13,14 @@ import (
 
 // crowd records what becomes of the requests that it sends into a queue.
 type crowd struct {
-	queue
+	Queue
 	record sync.Mutex
 	events []string
 }
 
 func newCrowd(slots, size int) *crowd {
 	c := &crowd{}
-	c.resize(slots, size)
+	c.Resize(slots, size)
 	return c
 }
 
@@ -28,8 +28,8 @@ func newCrowd(slots, size int) *crowd {
 func (c *crowd) arrive(ctx context.Context, names string) {
 	for name := range strings.FieldsSeq(names) {
 		go func() {
-			err := c.acquire(ctx, name[:1], 10*time.Second)
-			for cause, word := range map[error]string{errQueueFull: ":shed", errQueueTimeout: ":late", errClientLeft: ":left"} {
+			err := c.Acquire(ctx, name[:1], 10*time.Second)
+			for cause, word := range map[error]string{ErrFull: ":shed", ErrTimeout: ":late", context.Canceled: ":left"} {
 				if errors.Is(err, cause) {
 					name += word
 				}
@@ -44,7 +44,7 @@ func (c *crowd) arrive(ctx context.Context, names string) {
 
 func (c *crowd) finish(requests int) {
 	for range requests {
-		c.release()
+		c.Release()
 		synctest.Wait()
 	}
 }
@@ -62,7 +62,7 @@ func (c *crowd) expect(t *testing.T, want string) {
 
 func (c *crowd) expectEmpty(t *testing.T) {
 	t.Helper()
-	if left := []int{c.inFlight, c.waiting, len(c.lines), c.turns.Len(), len(c.longest)}; slices.Max(left) != 0 {
+	if left := []int{c.inFlight, c.waiting, len(c.clients), c.turns.Len(), len(c.longest)}; slices.Max(left) != 0 {
 		t.Fatalf("left in the queue: %v", left)
 	}
 }
@@ -77,7 +77,7 @@ func TestClientsTakeTurns(t *testing.T) {
 	})
 }
 
-func TestFullQueueShedsFromItsLongestLine(t *testing.T) {
+func TestFullQueueShedsFromTheClientWithMost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCrowd(1, 4)
 		c.arrive(t.Context(), "a0 a1 a2 a3 a4 a5")
@@ -127,16 +127,16 @@ func TestResizeKeepsRunningAndWaitingRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCrowd(0, 10)
 		c.arrive(t.Context(), "a1 a2")
-		c.resize(1, 10)
+		c.Resize(1, 10)
 		c.arrive(t.Context(), "a3 a4 a5")
-		c.resize(1, 1)
+		c.Resize(1, 1)
 		c.finish(1)
 		c.expect(t, "a1 a2")
-		c.resize(2, 1)
+		c.Resize(2, 1)
 		c.expect(t, "a3")
 		c.finish(1)
 		c.expect(t, "a4")
-		c.resize(0, 1)
+		c.Resize(0, 1)
 		c.expect(t, "a5")
 		c.finish(3)
 		c.expectEmpty(t)

@@ -1,0 +1,55 @@
+package backend
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+)
+
+// relayWriter is the ResponseWriter of httputil's second pass.
+type relayWriter struct {
+	http.ResponseWriter
+	download *download
+	failed   bool // a write to the client did
+	hijacked bool
+}
+
+// Write passes on each piece as it comes. httputil does that only for a body of
+// unknown length.
+func (w *relayWriter) Write(p []byte) (int, error) {
+	n, err := w.ResponseWriter.Write(p)
+	if err == nil && w.download.size >= 0 {
+		err = w.FlushError()
+	}
+	w.failed = err != nil
+	return n, err
+}
+
+// FlushError leaves the last piece for net/http to send with the response's end.
+func (w *relayWriter) FlushError() error {
+	if w.download.complete.Load() {
+		return nil
+	}
+	return http.NewResponseController(w.ResponseWriter).Flush()
+}
+
+func (w *relayWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	client, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	w.hijacked = true
+	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
+	return clientTunnel{client, io.MultiReader(early, client)}, buffered, nil
+}
+
+// clientTunnel is the client's end of a WebSocket. It starts with the frames that
+// came with the handshake, which httputil would lose. Neither end has CloseWrite,
+// so when one side hangs up both are closed.
+type clientTunnel struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (t clientTunnel) Read(p []byte) (int, error) { return t.reader.Read(p) }

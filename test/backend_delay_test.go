@@ -1,0 +1,39 @@
+//go:build unix
+
+package test
+
+import (
+	"testing"
+
+	"sluice/test/harness"
+)
+
+func TestHeldPostWhoseClientLeavesIsDroppedAndRefunded(t *testing.T) {
+	t.Parallel()
+	b := newSocketBackend(t)
+	s := harness.Start(t, `
+backends: [{name: app, urls: ["`+b.URL+`"]}]
+limits:
+  - {name: pace, rate: 1/hour, burst: 1, max_wait: 2h}
+  - {name: yearly, algorithm: quota, rate: 10/year}
+routes:
+  - {path: /, backend: app, limits: [pace, yearly]}
+  - {path: /unpaced, backend: app, limits: [yearly]}
+`)
+	client := dialSocket(t, s.Addr).get("/")
+	worker := b.accept().expectHead("GET / HTTP/1.1 | Host: app.example").sayHead(emptyOK)
+	client.expectStatus(200)
+
+	// Closing only the sending side looks the same to Sluice, and lets the test see the outcome.
+	quitter := dialSocket(t, s.Addr).sayMessage("POST / HTTP/1.1 | Content-Length: 2 | Host: a || hi")
+	if err := quitter.Conn.(interface{ CloseWrite() error }).CloseWrite(); err != nil {
+		t.Fatal(err)
+	}
+	quitter.expectStatus(499)
+
+	client.get("/unpaced")
+	worker.expectHead("GET /unpaced HTTP/1.1 | Host: app.example").sayHead(emptyOK)
+	if got := client.expectStatus(200).Get("X-RateLimit-Remaining"); got != "8" {
+		t.Errorf("%s of 10 are left after two forwarded requests", got)
+	}
+}
