@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"net/netip"
 	"slices"
 	"time"
 
 	"sluice/internal/replay/accesslog"
 	"sluice/limit"
-	"sluice/proxy"
+	"sluice/proxy/policy"
+	"sluice/proxy/request"
 )
 
 // maxTrials bounds the requests, all of one second, that go to the script in one call.
@@ -18,14 +18,13 @@ const maxTrials = 256
 
 // An engine decides requests that come in order, and counts the outcomes.
 type engine struct {
-	table     *proxy.Table
+	table     *policy.Table
 	host      string
-	trusted   []netip.Prefix
 	simulator *limit.Simulator
 
 	second, first, last int64 // Unix seconds
 	step                int64 // the width of the timelines' slots
-	request             proxy.Request
+	request             request.Request
 	queue               [maxTrials]queuedRequest
 	trials              [maxTrials]limit.Trial
 	queued              int // how many of queue and trials are in use
@@ -37,16 +36,16 @@ type engine struct {
 	gaps    logGaps
 }
 
-func newEngine(table *proxy.Table, host string, maxClients int) *engine {
+func newEngine(table *policy.Table, host string, maxClients int) *engine {
 	config := table.Config()
 	e := &engine{
-		table: table, host: host, trusted: config.Clients.TrustedProxies, simulator: limit.NewSimulator(),
+		table: table, host: host, simulator: limit.NewSimulator(),
 		first: math.MaxInt64, senders: newClientTable(refillRate{}, maxClients), statsOf: map[*limit.Limit]*limitStats{},
 	}
 	for i := range e.queue {
-		e.queue[i].refund = e.queue[i].refunds
+		e.queue[i].boundCost = e.queue[i].realCost
 	}
-	add := func(rules []*proxy.Rule, plan string) {
+	add := func(rules []*policy.Rule, plan string) {
 		for _, rule := range rules {
 			if e.statsOf[rule.Limit] == nil {
 				t := newLimitStats(rule, plan, maxClients)
@@ -95,10 +94,10 @@ func (e *engine) advance(second int64) {
 func (e *engine) match(in *accesslog.Entry) {
 	e.totals.Requests++
 	if in.Method == "" {
-		e.totals.countOther(proxy.BadPath)
+		e.totals.countOther(policy.BadPath)
 		return
 	}
-	e.request = proxy.Request{
+	e.request = request.Request{
 		Method: in.Method, Host: cmp.Or(in.Host, e.host), Target: in.Target,
 		Peer: in.Addr, Time: time.UnixMicro(in.At), KeyID: in.KeyID, Masked: in.Masked,
 	}
@@ -107,29 +106,18 @@ func (e *engine) match(in *accesslog.Entry) {
 	m := &p.match
 	e.table.Match(&e.request, m)
 	e.countGaps(m)
-	e.dropConcurrency(m)
+	// A concurrency limit depends on how long requests last.
+	m.Charges = slices.DeleteFunc(m.Charges, func(c policy.Charge) bool { return !e.statsOf[c.Limit].simulated })
 	if len(m.Charges) == 0 {
 		e.count(p, &limit.Decision{Allowed: true})
 		return
 	}
 	trial := &e.trials[e.queued]
-	trial.Charges, trial.After, trial.Refund = m.Charges, time.Duration(in.At%1e6)*time.Microsecond, nil
-	if slices.ContainsFunc(m.Rules, func(r *proxy.Rule) bool { return len(r.RefundOn) > 0 }) {
-		trial.Refund = p.refund
+	trial.Charges, trial.After, trial.Cost = m.Charges.AppendTo(trial.Charges[:0]), time.Duration(in.At%1e6)*time.Microsecond, nil
+	if slices.ContainsFunc(m.Charges, func(c policy.Charge) bool { return len(c.Rule.RefundOn) > 0 }) {
+		trial.Cost = p.boundCost
 	}
 	e.queued++
-}
-
-// dropConcurrency removes the limits that depend on how long requests last.
-func (e *engine) dropConcurrency(m *proxy.Match) {
-	kept := 0
-	for i, rule := range m.Rules {
-		if e.statsOf[rule.Limit].simulated {
-			m.Charges[kept], m.Rules[kept] = m.Charges[i], rule
-			kept++
-		}
-	}
-	m.Charges, m.Rules = m.Charges[:kept], m.Rules[:kept]
 }
 
 func (e *engine) decide() error {
@@ -148,12 +136,12 @@ func (e *engine) decide() error {
 }
 
 func (e *engine) count(p *queuedRequest, d *limit.Decision) {
-	overLimit := false // over any limit, a shadow limit included
-	for i, state := range d.States {
-		t := e.statsOf[p.match.Rules[i].Limit]
+	charges := p.match.Charges
+	charges.SetStates(d.States)
+	for i := range charges {
+		t := e.statsOf[charges[i].Limit]
 		t.timeline.widen(e.step)
-		t.count(p, i, d.States)
-		overLimit = overLimit || state.Refused
+		t.count(p, i)
 	}
 	sender := e.senders.client(p.sender(), p.at)
 	sender.requests++
@@ -161,8 +149,8 @@ func (e *engine) count(p *queuedRequest, d *limit.Decision) {
 	case !d.Allowed:
 		e.totals.Refused++
 		sender.refused++
-	case p.match.Verdict == proxy.Forward, p.match.Verdict == proxy.Usage:
-		e.totals.countAllowed(d.Delay, overLimit)
+	case p.match.Verdict == policy.Forward, p.match.Verdict == policy.Usage:
+		e.totals.countAllowed(d.Delay, charges.AnyRefused())
 	default:
 		e.totals.countOther(p.match.Verdict)
 	}

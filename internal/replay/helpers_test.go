@@ -11,7 +11,7 @@ import (
 
 	"sluice/internal/config"
 	"sluice/internal/replay/accesslog"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 // epoch is shortly before a midnight.
@@ -56,7 +56,7 @@ func textLogs(texts ...string) (logs []Log) {
 	return logs
 }
 
-func loadTable(t testing.TB, yaml string) *proxy.Table {
+func loadTable(t testing.TB, yaml string) *policy.Table {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "config.yaml")
 	if err := os.WriteFile(path, []byte(yaml), 0o600); err != nil {

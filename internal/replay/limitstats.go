@@ -2,14 +2,14 @@ package replay
 
 import (
 	"sluice/limit"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 const hardestHit = 10
 
 // limitStats keeps the figures of one limit at one size.
 type limitStats struct {
-	rule        *proxy.Rule
+	rule        *policy.Rule
 	plan        string // the plan that resized the limit, if any
 	simulated   bool
 	tokenBucket bool
@@ -21,7 +21,7 @@ type limitStats struct {
 	timeline timeline
 }
 
-func newLimitStats(rule *proxy.Rule, plan string, maxClients int) *limitStats {
+func newLimitStats(rule *policy.Rule, plan string, maxClients int) *limitStats {
 	spec := rule.Limit.Spec()
 	t := &limitStats{
 		rule: rule, plan: plan,
@@ -36,7 +36,7 @@ func newLimitStats(rule *proxy.Rule, plan string, maxClients int) *limitStats {
 }
 
 // count records charge i of a request.
-func (t *limitStats) count(p *queuedRequest, i int, states []limit.State) {
+func (t *limitStats) count(p *queuedRequest, i int) {
 	charge, now := &p.match.Charges[i], p.at
 	var c, owner *client
 	if charge.Client == "" {
@@ -46,14 +46,14 @@ func (t *limitStats) count(p *queuedRequest, i int, states []limit.State) {
 		owner = c
 	}
 	if t.tokenBucket {
-		owner.spend(t.clients.rate, charge.Scope, now, charge.Cost, p.refunds(i))
+		owner.spend(t.clients.rate, charge.Scope, now, charge.Cost, p.realCost(i) == 0)
 	}
 
 	// A path with two readings may meet two buckets of one limit, and is still one request.
 	met, refused := false, false
 	for j := range i {
 		if p.match.Charges[j].Limit == charge.Limit {
-			met, refused = true, refused || states[j].Refused
+			met, refused = true, refused || p.match.Charges[j].State.Refused
 		}
 	}
 	slot := t.timeline.slot(now / 1e6)
@@ -62,11 +62,11 @@ func (t *limitStats) count(p *queuedRequest, i int, states []limit.State) {
 		c.requests++
 		slot.requests++
 	}
-	if states[i].Refused && !refused {
+	if charge.State.Refused && !refused {
 		t.refused++
 		c.refused++
 		slot.refused++
-		if states[i].Banned {
+		if charge.State.Banned {
 			t.banned++
 		}
 	}
@@ -84,7 +84,7 @@ func (t *limitStats) report(first, last int64) LimitReport {
 	spec := t.rule.Limit.Spec()
 	r := LimitReport{
 		Name: spec.Name, Plan: t.plan, Algorithm: spec.Algorithm.String(), Description: t.rule.Limit.Describe(),
-		Rate: spec.Rate.String(), Burst: spec.Burst, Per: t.rule.SourceNames(), Shadow: spec.Shadow,
+		Rate: spec.Rate.String(), Burst: spec.Burst, Per: t.rule.Per.Names(), Shadow: spec.Shadow,
 		Requests: t.requests, Refused: t.refused, Banned: t.banned,
 		Clients: t.clients.counts(), HardestHit: t.clients.hardestHit(hardestHit), Timeline: t.timeline.report(first, last),
 	}

@@ -2,13 +2,14 @@ package replay
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
 	"sluice/internal/replay/accesslog"
 	"sluice/internal/terminal"
-	"sluice/proxy"
+	"sluice/proxy/policy"
+	"sluice/proxy/request"
+	"sluice/proxy/route"
 )
 
 // logGaps count the signs that a log lacks something that the config relies on.
@@ -22,16 +23,16 @@ type logGaps struct {
 }
 
 // countGaps counts what the log lacks for the request that was matched last.
-func (e *engine) countGaps(m *proxy.Match) {
+func (e *engine) countGaps(m *policy.Match) {
 	r, d := &e.request, &e.gaps
 	d.subsecond = d.subsecond || r.Time.Nanosecond() != 0
 	if r.Host == "" {
 		d.hostless++
 	}
-	if slices.ContainsFunc(e.trusted, func(p netip.Prefix) bool { return p.Contains(m.Addr) }) {
+	if e.table.Addresses().Trusts(m.Client.Addr) {
 		d.viaProxy++
 	}
-	if m.KeyID != "" {
+	if m.Client.KeyID != "" {
 		d.keyed++
 	} else if r.KeyID != "" {
 		d.unknownKeys++
@@ -75,12 +76,12 @@ func (n *noteList) onInput(input accesslog.Summary) {
 
 func (n *noteList) onRequests(e *engine) {
 	config, d := e.table.Config(), e.gaps
-	byHost := slices.ContainsFunc(config.Routes, func(r proxy.Route) bool { return r.Host != "" })
+	byHost := slices.ContainsFunc(config.Routes, func(r policy.Route) bool { return r.Host != "" })
 	n.add(byHost && d.hostless > 0, "The log names no host for %s, so routes with a host could not match. Give one with --host.",
 		plural(d.hostless, "request"))
 	n.add(d.viaProxy > 0, "The address of %s is in trusted_proxies. A log has no forwarding headers, so the proxy counts as one client.",
 		plural(d.viaProxy, "request"))
-	byKey := slices.ContainsFunc(config.Routes, func(r proxy.Route) bool { return r.APIKey >= proxy.KeyOptional })
+	byKey := slices.ContainsFunc(config.Routes, func(r policy.Route) bool { return r.APIKey >= route.KeyOptional })
 	n.add(byKey && d.keyed+d.unknownKeys == 0, "The log shows no API key, so every request was replayed without one. "+
 		"Sluice's own JSON log records key ids.")
 	n.add(d.unknownKeys > 0, "The key id of %s is unknown, or of no use on its route, and was left out.", plural(d.unknownKeys, "request"))
@@ -95,13 +96,13 @@ func (n *noteList) onLimit(t *limitStats, d logGaps) {
 		return
 	}
 	var missing []string
-	for _, source := range t.rule.Per {
-		switch {
-		case source.Kind == proxy.FromHeader && strings.EqualFold(source.Name, "Host"):
+	for _, place := range t.rule.Per.Places() {
+		switch _, inTarget := place.(request.Parameter); {
+		case strings.EqualFold(place.String(), "header:Host"):
 			n.add(d.hostless > 0, "%s is per host, and the log names none for %s. The client's address stands in, unless you give one with --host.",
 				name, plural(d.hostless, "request"))
-		case source.Kind == proxy.FromHeader, source.Kind == proxy.FromCookie:
-			missing = append(missing, source.String())
+		case !inTarget:
+			missing = append(missing, place.String())
 		}
 	}
 	n.add(len(missing) > 0, "%s is per %s, which a log does not hold. The client's address stands in for the value.",

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"sluice/internal/replay/accesslog"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 const progressInterval = 200 * time.Millisecond
@@ -20,7 +20,7 @@ type Log = accesslog.Log
 
 // Options are the inputs of a replay.
 type Options struct {
-	Table *proxy.Table
+	Table *policy.Table
 	Logs  []Log  // in any order
 	Host  string // the host of requests whose line names none
 

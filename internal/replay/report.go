@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sluice/internal/replay/accesslog"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 // A Report is the result of a replay. docs/replay.md describes its JSON form.
@@ -52,14 +52,14 @@ func (t *Totals) countAllowed(delay time.Duration, shadowRefused bool) {
 	}
 }
 
-func (t *Totals) countOther(verdict proxy.Verdict) {
+func (t *Totals) countOther(verdict policy.Verdict) {
 	t.Other++
 	switch verdict {
-	case proxy.NoRoute:
+	case policy.NoRoute:
 		t.NoRoute++
-	case proxy.Blocked:
+	case policy.Blocked:
 		t.Blocked++
-	case proxy.NeedsKey:
+	case policy.NeedsKey:
 		t.Unauthorized++
 	default:
 		t.BadRequest++

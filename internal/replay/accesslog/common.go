@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"time"
 
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 var space = []byte(" ")
@@ -63,7 +63,7 @@ func parseClient(fields []byte, l *line) bool {
 
 // addrIn returns the field's address, or the zero Addr.
 func addrIn(field []byte) netip.Addr {
-	addr, _ := proxy.ParseAddr(string(field))
+	addr, _ := identity.ParseAddr(string(field))
 	return addr
 }
 
