@@ -94,13 +94,23 @@ func (res *Response) Relay() {
 	}
 }
 
-// emptyRequest is the request that costs httputil least to copy. Nothing writes to it.
-var emptyRequest = &http.Request{URL: &url.URL{}}
+// The second pass sends no request, so it starts from the one that costs httputil
+// least to copy, and swaps in one that it need not complete. Nothing writes to these.
+var (
+	emptyRequest    = &http.Request{URL: &url.URL{}}
+	completeRequest = &http.Request{Header: http.Header{"User-Agent": noUserAgent}}
+)
 
-// secondPass has httputil relay the response that the first pass fetched. Nothing sends r.
+func skipRewrite(pr *httputil.ProxyRequest) {
+	if pr.In == emptyRequest {
+		pr.Out = completeRequest
+	}
+}
+
+// secondPass has httputil relay the response that the first pass fetched.
 func (res *Response) secondPass(r *http.Request) {
 	res.writer.download = &res.download
-	res.proxy.Rewrite, res.proxy.ModifyResponse = func(*httputil.ProxyRequest) {}, nil
+	res.proxy.Rewrite, res.proxy.ModifyResponse = skipRewrite, nil
 	res.proxy.Transport, res.proxy.BufferPool = fetched{res.sender.response}, &res.download
 	res.proxy.ServeHTTP(&res.writer, r)
 }

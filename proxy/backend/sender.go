@@ -26,6 +26,7 @@ type sender struct {
 	lease    lease
 
 	tried     []*endpoint
+	firstTry  [1]*endpoint // backs tried, to save an allocation
 	delivered bool
 
 	// The outcome of RoundTrip.
@@ -35,7 +36,7 @@ type sender struct {
 }
 
 func (s *sender) init(p *Pool, w http.ResponseWriter, r *http.Request, req Request) {
-	s.pool = p
+	s.pool, s.tried = p, s.firstTry[:0]
 	s.request.init(w, r, req)
 	s.lease.watchdog.Interrupt = s.lease.interrupt
 }

@@ -46,15 +46,15 @@ func (c *Conn) Quiet() time.Duration { return time.Duration(c.age() - c.moved.Lo
 
 func (c *Conn) age() int64 { return int64(time.Since(c.opened)) }
 
-// ExpectSilence has waiting called once, by the first Read that finds nothing, just
-// before it waits. Only the goroutine that reads may call this.
+// ExpectSilence sets a function to call once, when a Read has found the socket
+// empty and is about to block. Only the goroutine that reads may call this.
 func (c *Conn) ExpectSilence(waiting func()) {
 	c.silence.waiting = waiting
 	c.silence.init(c.Conn)
 }
 
-// Silent reports whether that Read has got nothing so far, and has nothing to get.
-// It can tell only on Unix, and says true elsewhere.
+// Silent reports whether nothing has arrived since that function was called, even
+// if the blocked Read has not woken yet. It can tell only on Unix, and says true elsewhere.
 func (c *Conn) Silent() bool { return c.silence.kept() }
 
 func (s *silence) announce() {

@@ -11,7 +11,10 @@ import (
 	"syscall"
 )
 
-// silence is the state of a Read that expects nothing yet.
+// silence is the state of a Read that expects nothing yet. It reads the descriptor
+// itself, because net.Conn cannot say that a socket is empty, and a stray byte from
+// a backend would pass for the next client's response. It relies on the runtime's
+// sockets being non-blocking; the tests beside it fail if they are not.
 type silence struct {
 	raw     syscall.RawConn // nil unless the connection is TCP
 	attempt func(fd uintptr) (done bool)
@@ -22,9 +25,9 @@ type silence struct {
 	n       int
 	err     error
 
-	mu     sync.Mutex // makes one step of reading and of setting broken
-	broken bool
-	spare  [1]byte
+	mu      sync.Mutex // held across a system call and the update of arrived
+	arrived bool
+	peeked  [1]byte
 }
 
 func (s *silence) init(c net.Conn) {
@@ -55,7 +58,7 @@ func (s *silence) tryRead(fd uintptr) (done bool) {
 	s.mu.Lock()
 	s.n, s.err = syscall.Read(int(fd), s.p) // it never sleeps, so no signal interrupts it
 	done = !errors.Is(s.err, syscall.EAGAIN)
-	s.broken = done
+	s.arrived = done
 	s.mu.Unlock()
 	if !done {
 		s.announce()
@@ -66,10 +69,10 @@ func (s *silence) tryRead(fd uintptr) (done bool) {
 func (s *silence) kept() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.raw == nil || !s.broken && s.raw.Control(s.peek) == nil && !s.broken
+	return s.raw == nil || !s.arrived && s.raw.Control(s.peek) == nil && !s.arrived
 }
 
 func (s *silence) tryPeek(fd uintptr) {
-	_, _, err := syscall.Recvfrom(int(fd), s.spare[:], syscall.MSG_PEEK)
-	s.broken = !errors.Is(err, syscall.EAGAIN)
+	_, _, err := syscall.Recvfrom(int(fd), s.peeked[:], syscall.MSG_PEEK)
+	s.arrived = !errors.Is(err, syscall.EAGAIN)
 }
