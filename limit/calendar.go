@@ -3,20 +3,17 @@ package limit
 import (
 	"time"
 	_ "time/tzdata" // the image has no zone files
+
+	"sluice/limit/internal/script"
 )
 
-// boundaries are the starts of consecutive quota periods, in Unix microseconds.
-// The time that they were made for lies between the middle two. The script
-// picks among them by the store's clock.
-type boundaries [6]float64
-
-// periodsAround returns the quota's boundaries around t.
-func (l *Limit) periodsAround(t time.Time) *boundaries {
+// periodsAround returns the starts of the quota's periods around t.
+func (l *Limit) periodsAround(t time.Time) *script.Periods {
 	now := float64(t.UnixMicro())
 	if b := l.calendar.Load(); b != nil && b[2] <= now && now < b[3] {
 		return b
 	}
-	var b boundaries
+	var b script.Periods
 	t = t.In(l.spec.Timezone)
 	for i, at := 2, t; i >= 0; i-- {
 		at = l.spec.Rate.periodStart(at)

@@ -8,23 +8,18 @@ import (
 	"testing"
 	"time"
 
-	"sluice/limit/internal/keyspace"
-	"sluice/limit/internal/luavm"
-	"sluice/scripts"
+	"sluice/limit/internal/embedded"
 )
 
-// shrink gives the store smaller bounds.
-func (e *embedded) shrink(keys, largeBytes int) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.space = keyspace.New(keys, largeBytes)
-	e.vm = luavm.New(scripts.Source(), e.space)
+func smallRig(t *testing.T, bounds embedded.Bounds) *rig {
+	r := new(rig)
+	r.open(t, Options{Clock: r.now, bounds: bounds})
+	return r
 }
 
 func TestFullStoreEvictsLightlySpentBucketsFirst(t *testing.T) {
 	t.Parallel()
-	r := embeddedRig(t, "")
-	r.embedded.shrink(500, maxLargeBytes)
+	r := smallRig(t, embedded.Bounds{Keys: 500})
 	bucket := build(t, "10/h", Spec{})
 	drained := one(bucket, "drained")
 	banned := one(build(t, "1/s", Spec{Name: "banned", Ban: time.Hour}), "banned")
@@ -46,8 +41,7 @@ func TestFullStoreEvictsLightlySpentBucketsFirst(t *testing.T) {
 
 func TestWindowsAndLeasesAreBoundedInBytes(t *testing.T) {
 	t.Parallel()
-	r := embeddedRig(t, "")
-	r.embedded.shrink(maxBuckets, 20_000)
+	r := smallRig(t, embedded.Bounds{LargeBytes: 20_000})
 	window, slots := build(t, "10/h", Spec{Algorithm: SlidingWindow}), build(t, "", Spec{Algorithm: Concurrency, Max: 9})
 	for range 500 {
 		r.decide(t, one(window, newClient()), one(slots, newClient()))
@@ -63,24 +57,12 @@ func TestEveryKeyExpires(t *testing.T) {
 	for algorithm := range Concurrency {
 		r.admits(t, 2, one(build(t, "2/min", Spec{Algorithm: algorithm, Ban: time.Minute, Name: algorithm.String()}), "client"))
 	}
-	r.leases.drop(r.decide(t, one(build(t, "", Spec{Algorithm: Concurrency, Max: 1}), "client")).lines)
+	r.leases.drop(r.decide(t, one(build(t, "", Spec{Algorithm: Concurrency, Max: 1}), "client")).ops)
 	equal(t, "keys", r.Stats().Buckets, 9)
 	r.advance(t, 65*time.Second)
-	r.embedded.tidy()
+	r.embedded.Tidy()
 	equal(t, "keys", r.Stats().Buckets, 0)
 	equal(t, "evictions", r.Stats().Evictions, 0)
-}
-
-func TestRefusalMemoryIsBounded(t *testing.T) {
-	t.Parallel()
-	memory, l := newRefusals(), build(t, "1/s", Spec{})
-	for range 2 * refusalShards * refusalsPerShard {
-		charges := []Charge{one(l, newClient())}
-		memory.find(charges).remember(&Decision{Wait: time.Hour}, epoch, epoch)
-	}
-	for i := range memory.shards {
-		equal(t, "refusals in a shard", len(memory.shards[i].last), refusalsPerShard)
-	}
 }
 
 func monthly(t *testing.T) *Limit { return build(t, "5/month", Spec{Algorithm: Quota}) }
@@ -91,7 +73,7 @@ func savedState(t *testing.T) string {
 	r := embeddedRig(t, path)
 	equal(t, "error", r.Prepare([]*Limit{quota}), nil)
 	r.decide(t, Charge{Limit: quota, Client: "acme", Cost: 2}, Charge{Limit: quota, Client: "gone", Cost: 5})
-	r.embedded.tidy()
+	r.embedded.Tidy()
 	_, err := r.Reset([]Charge{one(quota, "gone")})
 	equal(t, "error", err, nil)
 	equal(t, "error", r.Close(), nil)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -79,4 +80,11 @@ func TestStateFileFormat1IsRead(t *testing.T) {
 	r, quota := embeddedRig(t, path), monthly(t)
 	equal(t, "error", r.Prepare([]*Limit{quota}), nil)
 	r.admits(t, 3, one(quota, "203.0.113.7"))
+}
+
+func appendDoubles(b []byte, values ...float64) []byte {
+	for _, v := range values {
+		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(v))
+	}
+	return b
 }

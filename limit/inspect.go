@@ -1,6 +1,12 @@
 package limit
 
-import "slices"
+import (
+	"slices"
+
+	"sluice/limit/internal/batch"
+	"sluice/limit/internal/script"
+	"sluice/scripts"
+)
 
 // Peek returns the state of each charge's bucket, and spends nothing. Refused
 // says whether the charge would be refused now. For buckets whose Redis is down,
@@ -8,11 +14,11 @@ import "slices"
 func (l *Limiter) Peek(charges []Charge) ([]State, error) {
 	charges = fitCosts(charges)
 	states := make([]State, len(charges))
-	err := inspect(l.main, charges, actPeek, states, func(failed *job) {
-		if l.failsLocally() && l.local.do(failed, failed.lines) == nil {
-			for i := range failed.lines {
-				ln := &failed.lines[i]
-				ln.uphold(l.refusals.standing(&charges[ln.charge], l.clock()))
+	err := inspect(l.main, charges, scripts.ActionPeek, states, func(failed *batch.Job) {
+		if l.failsLocally() && l.local.Do(failed, failed.Ops) == nil {
+			for i := range failed.Ops {
+				op := &failed.Ops[i]
+				op.State = longerRefusal(op.State, l.refusals.InOutage(l.bucket(&charges[op.Index]), op, l.clock()))
 			}
 		}
 	})
@@ -30,17 +36,19 @@ func (l *Limiter) Reset(charges []Charge) ([]State, error) {
 	charges = fitCosts(charges)
 	defer func() {
 		for i := range charges {
-			l.refusals.forgetBucket(&charges[i])
+			l.refusals.Forget(l.bucket(&charges[i]))
 		}
 	}()
 	states := make([]State, len(charges))
 	if l.redis != nil {
-		if err := inspect(l.local, charges, actReset, states, nil); err != nil {
+		if err := inspect(l.local, charges, scripts.ActionReset, states, nil); err != nil {
 			return nil, err
 		}
-		l.debts.forgive(charges)
+		for _, c := range charges {
+			l.owed.Forget(c.Limit.script.Key(script.Digest(c.Client), c.Scope))
+		}
 	}
-	err := inspect(l.main, charges, actReset, states, nil)
+	err := inspect(l.main, charges, scripts.ActionReset, states, nil)
 	if err != nil && l.redis == nil {
 		return nil, err
 	}
@@ -50,23 +58,23 @@ func (l *Limiter) Reset(charges []Charge) ([]State, error) {
 func fitCosts(charges []Charge) []Charge {
 	charges = slices.Clone(charges)
 	for i := range charges {
-		charges[i].Cost = min(max(charges[i].Cost, 1), charges[i].Limit.capacity)
+		charges[i].Cost = min(max(charges[i].Cost, 1), charges[i].Limit.script.Capacity)
 	}
 	return charges
 }
 
 // inspect carries out the action, and replaces the states for which it gets an answer.
-func inspect(s *store, charges []Charge, a action, states []State, failed func(*job)) error {
-	lines, err := appendLines(nil, charges)
+func inspect(s *batch.Store, charges []Charge, a scripts.Action, states []State, failed func(*batch.Job)) error {
+	ops, err := appendOps(nil, charges)
 	if err != nil {
 		return err
 	}
-	for i := range lines {
-		lines[i].action, lines[i].state = a, states[i]
+	for i := range ops {
+		ops[i].Action, ops[i].State = a, states[i]
 	}
-	err = s.carryOut(new(job), lines, failed)
-	for _, ln := range lines {
-		states[ln.charge] = ln.state
+	err = s.DoAll(new(batch.Job), ops, failed)
+	for _, op := range ops {
+		states[op.Index] = op.State
 	}
 	if err != nil {
 		return unavailable(err)

@@ -6,16 +6,16 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"sluice/limit/internal/script"
 )
 
 // A Limit is a valid Spec, prepared for deciding. It is safe for concurrent use.
 type Limit struct {
 	spec     Spec
-	capacity int64
-	serial   uint64     // tells this Limit from all others in the process
-	label    string     // stands for the name in the store's keys
-	params   [6]float64 // the algorithm's settings as the script takes them; a quota's come from calendar
-	calendar atomic.Pointer[boundaries]
+	script   script.Limit
+	serial   uint64                         // tells this Limit from all others in the process
+	calendar atomic.Pointer[script.Periods] // a quota's, as last worked out
 }
 
 var serials atomic.Uint64
@@ -26,23 +26,28 @@ func New(spec Spec) (*Limit, error) {
 	if err := spec.validate(); err != nil {
 		return nil, err
 	}
-	l := &Limit{spec: spec, serial: serials.Add(1), label: label(spec.Name, "")}
+	l := &Limit{spec: spec, serial: serials.Add(1)}
+	l.script.Settings = script.Settings{
+		Name: spec.Name, Label: script.Label(spec.Name, ""), Algorithm: uint8(spec.Algorithm),
+		Shadow: spec.Shadow, Refundable: spec.Refundable, Ban: spec.Ban,
+	}
 	switch spec.Algorithm {
 	case TokenBucket, LeakyBucket:
-		l.capacity = spec.Burst
+		l.script.Capacity = spec.Burst
 		gain, unit := spec.Rate.per(time.Microsecond)
-		l.params = [6]float64{toFloat(unit), toFloat(gain), micros(spec.MaxWait)}
+		l.script.Params = [6]float64{toFloat(unit), toFloat(gain), micros(spec.MaxWait)}
 		if spec.Initial != nil {
-			l.params[3] = float64(spec.Burst - *spec.Initial)
+			l.script.Params[3] = float64(spec.Burst - *spec.Initial)
 		}
 	case SlidingWindow:
-		l.capacity = int64(spec.Rate.Count)
-		l.params[0] = micros(spec.Rate.Period)
+		l.script.Capacity = int64(spec.Rate.Count)
+		l.script.Params[0] = micros(spec.Rate.Period)
 	case Quota:
-		l.capacity = int64(spec.Rate.Count)
+		l.script.Periods, l.script.Calendar = l.periodsAround, fmt.Sprint(spec.Rate, spec.Timezone)
+		l.script.Capacity = int64(spec.Rate.Count)
 	case Concurrency:
-		l.capacity = spec.Max
-		l.params[0] = micros(leaseTerm)
+		l.script.Capacity = spec.Max
+		l.script.Params[0] = micros(leaseTerm)
 	}
 	return l, nil
 }
@@ -54,10 +59,7 @@ func (l *Limit) Spec() Spec { return l.spec }
 func (l *Limit) Name() string { return l.spec.Name }
 
 // Capacity is the most that a client can spend at once: the burst, the count or the slots.
-func (l *Limit) Capacity() int64 { return l.capacity }
-
-// bans reports whether the limit keeps a ban beside each bucket.
-func (l *Limit) bans() bool { return l.spec.Ban > 0 && !l.spec.Shadow }
+func (l *Limit) Capacity() int64 { return l.script.Capacity }
 
 // Describe gives the limit in plain words: "600 at once, then 10 a second".
 func (l *Limit) Describe() string {
@@ -78,9 +80,9 @@ func (l *Limit) Describe() string {
 	case LeakyBucket:
 		text = fmt.Sprintf("an even %s, with up to %d in line", pace, s.Burst)
 	case SlidingWindow:
-		text = fmt.Sprintf("at most %d in any %s", l.capacity, span)
+		text = fmt.Sprintf("at most %d in any %s", l.script.Capacity, span)
 	case Quota:
-		text = fmt.Sprintf("%d each calendar %s (%s)", l.capacity, span, s.Timezone)
+		text = fmt.Sprintf("%d each calendar %s (%s)", l.script.Capacity, span, s.Timezone)
 	case Concurrency:
 		text = fmt.Sprintf("at most %d in flight", s.Max)
 	}

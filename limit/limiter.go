@@ -2,40 +2,48 @@ package limit
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+
+	"sluice/internal/redisconn"
+	"sluice/limit/internal/batch"
+	"sluice/limit/internal/embedded"
+	"sluice/limit/internal/owed"
+	"sluice/limit/internal/redis"
+	"sluice/limit/internal/refusals"
+	"sluice/limit/internal/script"
 )
 
 // ErrUnavailable is returned when the store cannot answer and nothing may stand in for it.
-var ErrUnavailable = errors.New("the limit store is unavailable")
+var ErrUnavailable = batch.ErrUnavailable
 
 // A Limiter decides requests against one store. It is safe for concurrent use.
 type Limiter struct {
 	clock     func() time.Time
 	onFailure OnFailure
 	stateFile string
+	storeName string
+	log       *zap.Logger
 
-	embedded *embedded
-	local    *store      // the embedded store: main, or what stands in for it
-	redis    *redisStore // nil without Redis
-	main     *store
+	embedded *embedded.Store
+	redis    *redis.Store    // nil without Redis
+	ownConn  *redisconn.Conn // nil unless the Limiter opened it
+	local    *batch.Store    // the way to the embedded store
+	main     *batch.Store    // the way to Redis or, without it, local
 
-	refusals *refusals
+	refusals *refusals.Memory
 	leases   leases
-	debts    debts
-	counters counters
+	owed     owed.Ledger
+
+	counters              batch.Counters
+	remembered, fallbacks atomic.Uint64
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-}
-
-type counters struct {
-	calls, decisions, remembered, fallbacks, failures atomic.Uint64
 }
 
 // Open starts a Limiter. A Redis that is down is not an error: OnFailure applies
@@ -47,27 +55,24 @@ func Open(o Options) (*Limiter, error) {
 	if o.Clock == nil || o.Redis != nil && o.script == "" {
 		o.Clock = time.Now
 	}
-	l := &Limiter{clock: o.Clock, refusals: newRefusals(), embedded: newEmbedded(o.Clock, o.Log)}
-	local := newBatcher(batcherOptions{runner: l.embedded, clock: o.Clock, counters: &l.counters})
-	l.local = &store{batcherFor: func(tag) *batcher { return local }}
-
+	l := &Limiter{
+		clock: o.Clock, log: o.Log, storeName: "embedded", refusals: refusals.New(),
+		embedded: embedded.New(o.Clock, o.Log, o.bounds), leases: leases{held: map[float64]lease{}},
+	}
+	local := batch.New(batch.Options{Runner: l.embedded, Clock: o.Clock, Counters: &l.counters})
+	l.local = &batch.Store{BatcherFor: func(script.Tag) *batch.Batcher { return local }}
 	if o.Redis == nil {
 		l.main, l.stateFile = l.local, o.StateFile
-	} else {
-		var err error
-		if l.redis, err = openRedis(o, &l.counters); err != nil {
-			return nil, err
-		}
-		l.main = &store{batcherFor: l.redis.batcherFor, bySlot: o.Redis.Mode == Cluster, retry: l.redis.awaitSlot}
-		l.onFailure = o.Redis.OnFailure
+	} else if err := l.openRedis(o); err != nil {
+		return nil, err
 	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	l.stop = stop
-	l.every(ctx, leaseTerm/4, l.renewLeases)
-	l.every(ctx, 400*time.Millisecond, l.embedded.tidy)
+	l.every(ctx, leaseTerm/4, l.leases.renew)
+	l.every(ctx, 400*time.Millisecond, l.embedded.Tidy)
 	if l.redis != nil {
-		l.every(ctx, 250*time.Millisecond, l.repayDebts)
+		l.every(ctx, 250*time.Millisecond, l.repay)
 	}
 	return l, nil
 }
@@ -92,28 +97,28 @@ func (l *Limiter) every(ctx context.Context, interval time.Duration, work func()
 func (l *Limiter) Prepare(limits []*Limit) error {
 	isQuota := func(l *Limit) bool { return l.spec.Algorithm == Quota }
 	if l.stateFile != "" && slices.ContainsFunc(limits, isQuota) {
-		if err := l.embedded.persist(l.stateFile); err != nil {
+		if err := l.embedded.Persist(l.stateFile); err != nil {
 			return err
 		}
 	}
-	l.refusals.forgetAll()
+	l.refusals.ForgetRecent()
 	return nil
 }
 
 // Stats returns the counters.
 func (l *Limiter) Stats() Stats {
 	s := Stats{
-		Store:      "embedded",
+		Store:      l.storeName,
 		Up:         true,
-		Calls:      l.counters.calls.Load(),
-		Decisions:  l.counters.decisions.Load(),
-		Remembered: l.counters.remembered.Load(),
-		Fallbacks:  l.counters.fallbacks.Load(),
-		Failures:   l.counters.failures.Load(),
+		Calls:      l.counters.Batches.Load(),
+		Decisions:  l.counters.Jobs.Load(),
+		Remembered: l.remembered.Load(),
+		Fallbacks:  l.fallbacks.Load(),
 	}
-	s.Buckets, s.Evictions = l.embedded.size()
+	s.Buckets, s.Evictions = l.embedded.Size()
 	if l.redis != nil {
-		s.Store, s.Up = l.redis.options.Mode.String(), l.redis.up()
+		up, all := l.redis.ShardsUp()
+		s.Up, s.Failures = up == all, l.redis.Outages()
 	}
 	return s
 }
@@ -123,10 +128,8 @@ func (l *Limiter) Close() error {
 	l.stop()
 	l.workers.Wait()
 	if l.redis != nil {
-		l.repayDebts()
-		l.writeOffDebts()
-		l.redis.close()
+		l.closeRedis()
 	}
-	l.local.batcherFor(tag{}).close()
-	return l.embedded.close()
+	l.local.BatcherFor(script.Tag{}).Close()
+	return l.embedded.Close()
 }

@@ -1,9 +1,14 @@
 package limit
 
 import (
+	"errors"
+	"os"
 	"time"
 
 	"go.uber.org/zap"
+
+	"sluice/internal/redisconn"
+	"sluice/limit/internal/embedded"
 )
 
 // Options say where a Limiter keeps its counts. The zero value is an embedded
@@ -14,7 +19,12 @@ type Options struct {
 	Log       *zap.Logger      // optional
 	Clock     func() time.Time // the embedded store's clock; by default time.Now
 
-	script string // for tests: what Redis runs in place of the script, on Clock's time
+	// Conn, if set with Redis, is a connection made from Redis.ConnOptions that the caller
+	// shares and closes. Without it the Limiter opens and closes its own.
+	Conn *redisconn.Conn
+
+	bounds embedded.Bounds // for tests
+	script string          // for tests: what Redis runs in place of the script, on Clock's time
 }
 
 // RedisOptions describe a Redis that instances share.
@@ -27,24 +37,36 @@ type RedisOptions struct {
 	OnFailure OnFailure
 }
 
+// ConnOptions returns the part of the options that says how to connect.
+func (o RedisOptions) ConnOptions() redisconn.Options {
+	return redisconn.Options{URL: o.URL, Mode: o.Mode, CAFile: o.CAFile, Prefix: o.Prefix, Timeout: o.Timeout}
+}
+
+// Validate reports what is wrong with the options. It never quotes the URL, which
+// may hold a password.
+func (o RedisOptions) Validate() error { return o.ValidateWith(os.ReadFile) }
+
+// ValidateWith is Validate with CAFile taken from readFile, for a caller that
+// keeps its own copies of files.
+func (o RedisOptions) ValidateWith(readFile func(name string) ([]byte, error)) error {
+	return errors.Join(o.OnFailure.validate(), o.ConnOptions().Validate(readFile))
+}
+
 // The defaults of RedisOptions.
 const (
-	DefaultPrefix  = "sluice"
-	DefaultTimeout = 250 * time.Millisecond
+	DefaultPrefix  = redisconn.DefaultPrefix
+	DefaultTimeout = redisconn.DefaultTimeout
 )
 
 // A Mode is the way in which Redis is deployed.
-type Mode uint8
+type Mode = redisconn.Mode
 
 // The modes.
 const (
-	Single Mode = iota
-	Sentinel
-	Cluster
+	Single   = redisconn.Single
+	Sentinel = redisconn.Sentinel
+	Cluster  = redisconn.Cluster
 )
-
-// String gives the mode's name in the config.
-func (m Mode) String() string { return [...]string{"single", "sentinel", "cluster"}[m] }
 
 // OnFailure says what happens to requests while Redis cannot decide.
 type OnFailure uint8
@@ -58,6 +80,13 @@ const (
 
 // String gives the choice's name in the config.
 func (f OnFailure) String() string { return [...]string{"local", "allow", "deny"}[f] }
+
+func (f OnFailure) validate() error {
+	if f > FailDeny {
+		return errors.New("on_failure is out of range")
+	}
+	return nil
+}
 
 // Stats are a Limiter's counters since it was opened.
 type Stats struct {

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"sluice/limit/internal/script"
 )
 
 // The properties run on a fixed seed. To search further: go test ./limit -rapid.seed=0 -rapid.checks=10000
@@ -70,7 +73,7 @@ func (s scene) drawRequest(t *rapid.T) (charges []Charge) {
 		}
 		c := one(l, s.clients[rapid.IntRange(0, 4).Draw(t, "client")/4])
 		if l.spec.Algorithm != Concurrency && rapid.Bool().Draw(t, "costly") {
-			c.Cost = rapid.Int64Range(1, l.capacity).Draw(t, "cost")
+			c.Cost = rapid.Int64Range(1, l.Capacity()).Draw(t, "cost")
 		}
 		charges = append(charges, c)
 	}
@@ -87,10 +90,10 @@ type game struct {
 	*rig
 	scene
 	model *model
-	open  []receipt
+	open  []admission
 }
 
-type receipt struct {
+type admission struct {
 	*Decision
 	spends []*modelSpend
 }
@@ -102,11 +105,11 @@ func (g *game) pass(t *rapid.T, d time.Duration) {
 
 func (g *game) request(t *rapid.T, charges []Charge) *Decision {
 	got := g.ask(t, charges...)
-	g.leases.drop(got.lines) // the model's leases are not renewed
+	g.leases.drop(got.ops) // the model's leases are not renewed
 	want, spends := g.model.decide(charges)
 	equal(t, "decision", outcome(got), outcome(want))
 	if got.Allowed {
-		g.open = append(g.open, receipt{got, spends})
+		g.open = append(g.open, admission{got, spends})
 	}
 	return got
 }
@@ -134,7 +137,7 @@ func (g *game) settle(t *rapid.T) {
 	g.open = slices.Delete(g.open, at, at+1)
 	refund := func(i int) bool { return refunds&(1<<i) != 0 }
 	for range 2 { // the second time does nothing
-		r.Settle(refund)
+		r.Settle(refunding(r.charges, refund))
 		r.Release()
 	}
 	for i, c := range r.charges {
@@ -189,21 +192,21 @@ func TestStoreDecidesAsTheModel(t *testing.T) {
 	})
 }
 
-// together sends groups of lines to the store as one call, from an instance whose clock says now.
-func (r *rig) together(t fatal, now time.Time, groups ...[]line) {
-	var jobs []*job
-	for _, lines := range groups {
-		if len(lines) > 0 {
-			jobs = append(jobs, &job{lines: lines})
+// together sends groups of ops to the store as one call, from an instance whose clock says now.
+func (r *rig) together(t fatal, now time.Time, groups ...[]script.Op) {
+	var call script.Call
+	for _, ops := range groups {
+		for i := range ops {
+			call.Ops = append(call.Ops, &ops[i])
 		}
 	}
-	store := r.main.batcherFor(tag{})
-	var b batch
-	b.fill(jobs, false, newEncoder(store.prefix), now)
-	store.runner.run(store.ctx, b.calls)
-	for _, c := range b.calls {
-		equal(t, "error", c.decode(), nil)
+	if len(call.Ops) == 0 {
+		return
 	}
+	store := r.main.BatcherFor(script.Tag{})
+	script.NewEncoder(store.Prefix).Encode(&call, now)
+	store.Runner.Run(context.Background(), []*script.Call{&call})
+	equal(t, "error", call.Decode(), nil)
 }
 
 func TestBatchDecidesAsItsRequestsOneByOne(t *testing.T) {
@@ -213,16 +216,17 @@ func TestBatchDecidesAsItsRequestsOneByOne(t *testing.T) {
 			s := drawScene(t)
 			var open [][2]*Decision // alone, and its twin in a batch
 			for range rapid.IntRange(1, 5).Draw(t, "batches") {
-				var groups [][]line
+				var groups [][]script.Op
 				var made [][2]*Decision
 				for range rapid.IntRange(1, 12).Draw(t, "jobs") {
 					if len(open) > 0 && rapid.IntRange(0, 3).Draw(t, "settle") == 3 {
 						at, refund := rapid.IntRange(0, len(open)-1).Draw(t, "receipt"), rapid.Bool().Draw(t, "refund")
 						alone, twin := open[at][0], open[at][1]
 						open = slices.Delete(open, at, at+1)
-						alone.Settle(func(int) bool { return refund })
+						cost := refunding(alone.charges, func(int) bool { return refund })
+						alone.Settle(cost)
 						alone.Release()
-						groups = append(groups, twin.appendReleases(twin.settlements(func(int) bool { return refund })))
+						groups = append(groups, twin.appendReleases(twin.settlements(r.Limiter, cost)))
 						continue
 					}
 					charges := s.drawRequest(t)
@@ -231,15 +235,15 @@ func TestBatchDecidesAsItsRequestsOneByOne(t *testing.T) {
 						twins[i].Client += " twin"
 					}
 					alone, twin := r.ask(t, charges...), new(Decision)
-					r.leases.drop(alone.lines)
+					r.leases.drop(alone.ops)
 					twin.reset(twins)
 					equal(t, "error", twin.prepare(false), nil)
-					setActions(twin.lines, true)
-					groups, made = append(groups, twin.lines), append(made, [2]*Decision{alone, twin})
+					setActions(twin.ops, true)
+					groups, made = append(groups, twin.ops), append(made, [2]*Decision{alone, twin})
 				}
 				r.together(t, r.now(), groups...)
 				for _, pair := range made {
-					pair[1].absorb(pair[1].lines, r.main)
+					pair[1].takeAnswers(pair[1].ops, r.main)
 					equal(t, "decision in a batch", outcome(pair[1]), outcome(pair[0]))
 				}
 				open = append(open, made...)
@@ -258,7 +262,7 @@ func TestRefundFromFarBackInAWindow(t *testing.T) {
 			r.advance(t, time.Millisecond)
 			r.decide(t, c)
 		}
-		first.Settle(all)
+		first.Settle(refundAll)
 		equal(t, "left", r.decide(t, c).States[0].Remaining, 10000-later-1)
 	})
 }

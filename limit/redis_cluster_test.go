@@ -10,12 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"sluice/limit/internal/batch"
+	"sluice/limit/internal/script"
+	"sluice/scripts"
 	"sluice/test/child"
 	"sluice/test/redistest"
 )
 
 func slotOf(t *testing.T, node *redistest.Server, client string) int {
-	tag := digest(client)
+	tag := script.Digest(client)
 	slot, err := node.Client.ClusterKeySlot(t.Context(), string(tag[:])).Result()
 	equal(t, "keyslot", err, nil)
 	return int(slot)
@@ -205,7 +208,7 @@ func TestHungMasterFailsOnlyItsClients(t *testing.T) {
 	m := join(t, RedisOptions{URL: cluster.Masters[0].URL(), Mode: Cluster, Timeout: 2 * time.Second})
 	m.said(saysEvicts, saysEvicts, saysEvicts)
 	m.logs.TakeAll()
-	lost := m.redis.shardFor(digest(clientOn(t, cluster.Masters[1], 0)))
+	lost := m.redis.BatcherFor(script.Digest(clientOn(t, cluster.Masters[1], 0)))
 	cluster.Masters[0].Pause()
 
 	quota := yearly(t, 5)
@@ -221,7 +224,10 @@ func TestHungMasterFailsOnlyItsClients(t *testing.T) {
 	tell(t, cluster.Replicas[0], "cluster failover takeover")
 	child.Eventually(t, "the store to be up", func() bool { return m.Stats().Up })
 	m.awaitLeft(orphan, 1) // the call that got no answer is not owed
-	child.Eventually(t, "the lost shard to end", func() bool { return lost.life.Err() != nil })
+	child.Eventually(t, "the lost shard to end", func() bool {
+		peek := script.Op{Action: scripts.ActionPeek, Key: quota.script.Key(script.Digest("a"), ""), Limit: &quota.script, Cost: 1}
+		return errors.Is(lost.Do(&batch.Job{Ops: []script.Op{peek}}), batch.ErrClosed)
+	})
 	equal(t, "lines: down, and in any order back and the new master's eviction", m.logs.Len(), 3)
 	m.mentions(saysBack)
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"sluice/limit/internal/refusals"
+	"sluice/limit/internal/script"
 	"sluice/test/child"
 	"sluice/test/redistest"
 )
@@ -58,10 +60,10 @@ func TestRefusalOutlastsTheOutage(t *testing.T) {
 	c := one(build(t, "1/day", Spec{}), "a")
 	first := m.admits(t, 1, c)
 	server.Kill()
-	time.Sleep(refusalMemory)
+	time.Sleep(refusals.MaxAge)
 	later := m.decide(t, c)
 	m.said(saysDown)
-	if passed := first.Wait - later.Wait; later.Allowed || passed < refusalMemory || passed > child.Patience {
+	if passed := first.Wait - later.Wait; later.Allowed || passed < refusals.MaxAge || passed > child.Patience {
 		t.Fatalf("after a wait of %s: %s", first.Wait, outcome(later))
 	}
 }
@@ -79,16 +81,16 @@ func TestQuotaAndSlotsAreSettledAfterAnOutage(t *testing.T) {
 	for range 10 {
 		m.decide(t, quota)
 	}
-	m.decide(t, quota).Settle(all)
+	m.decide(t, quota).Settle(refundAll)
 	during := m.decide(t, quota)
-	before.Settle(all)
+	before.Settle(refundAll)
 	before.Release()
 	m.said(saysDown)
 
 	tell(t, server, "replicaof no one")
 	m.said(saysDown, saysBack)
 	m.awaitLeft(quota, 100-1-10-1)
-	during.Settle(all)
+	during.Settle(refundAll)
 	m.awaitLeft(quota, 100-1-10)
 	equal(t, "close", m.Close(), nil)
 
@@ -108,7 +110,7 @@ func TestLateRefundMintsNothing(t *testing.T) {
 	m.said(saysDown, saysBack)
 	m.awaitLeft(quota, 4)
 	tell(t, server, "flushall")
-	during.Settle(all)
+	during.Settle(refundAll)
 	equal(t, "close", m.Close(), nil)
 	join(t, RedisOptions{URL: server.URL()}).admits(t, 5, quota)
 }
@@ -123,20 +125,6 @@ func TestStoppingInAnOutageLogsTheUncountedQuota(t *testing.T) {
 	equal(t, "close", m.Close(), nil)
 	m.said(saysDown, "quota spent while redis was down")
 	m.mentions("units:6")
-}
-
-func TestDebtsAreBounded(t *testing.T) {
-	t.Parallel()
-	var s debts
-	kept := 0
-	for i := range maxDebts + 10 {
-		if s.add(debtID{lease: float64(i)}, false, debt{units: 1, stamp: 1}) {
-			kept++
-		}
-	}
-	equal(t, "kept", kept, maxDebts)
-	equal(t, "more of a known one", s.add(debtID{}, false, debt{units: 1, stamp: 1}), true)
-	equal(t, "a metered one", s.add(debtID{lease: -1}, true, debt{units: 1, stamp: 1}), true)
 }
 
 func TestLostReplyIsChargedOnce(t *testing.T) {
@@ -198,7 +186,7 @@ func TestFullOrReadOnlyRedisFailsTheProbe(t *testing.T) {
 	} {
 		tell(t, server, c[0])
 		m := join(t, RedisOptions{URL: server.URL()})
-		equal(t, "recovered", m.redis.first.reconnect() == nil, false)
+		equal(t, "recovered", m.redis.Reconnect() == nil, false)
 		m.mentions(c[2])
 		tell(t, server, c[1])
 		m.said(saysDown, saysBack)
@@ -211,8 +199,8 @@ func TestForeignKeyIsNoOutage(t *testing.T) {
 	server := redistest.Start(t)
 	m := join(t, RedisOptions{URL: server.URL()})
 	c := one(build(t, "2/day", Spec{}), "a")
-	k := newKey(&c, digest("a"))
-	tell(t, server, "set sluice:"+string(k.text()), "short")
+	k := c.Limit.script.Key(script.Digest("a"), "")
+	tell(t, server, "set sluice:"+string(k.Text()), "short")
 	m.admits(t, 2, c)
 	m.admits(t, 2, one(c.Limit, "b"))
 	m.said("redis failed a call")

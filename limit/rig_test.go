@@ -140,7 +140,7 @@ func (r *rig) decide(t fatal, charges ...Charge) *Decision {
 // ask is decide, but always asks the store.
 func (r *rig) ask(t fatal, charges ...Charge) *Decision {
 	t.Helper()
-	r.refusals.forgetAll()
+	r.refusals.ForgetRecent()
 	return r.decide(t, charges...)
 }
 
@@ -185,7 +185,17 @@ func build(t fatal, rate string, spec Spec) *Limit {
 
 func one(l *Limit, client string) Charge { return Charge{Limit: l, Client: client, Cost: 1} }
 
-func all(int) bool { return true }
+func refundAll(int) int64 { return 0 }
+
+// refunding returns the costs that refund the selected charges and leave the others.
+func refunding(charges []Charge, refund func(i int) bool) func(int) int64 {
+	return func(i int) int64 {
+		if refund(i) {
+			return 0
+		}
+		return charges[i].Cost
+	}
+}
 
 func equal[T comparable](t fatal, what string, got, want T) {
 	t.Helper()

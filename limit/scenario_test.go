@@ -128,9 +128,9 @@ var scenarios = map[string]func(t *testing.T, r *rig, client string){
 				var d Decision
 				d.reset([]Charge{one(l, client)})
 				equal(t, "error", d.prepare(false), nil)
-				setActions(d.lines, true)
-				r.together(t, r.now().Add(skew), d.lines)
-				equal(t, "state", d.lines[0].state, State{Remaining: int64(2 - i), Reset: 30 * time.Second})
+				setActions(d.ops, true)
+				r.together(t, r.now().Add(skew), d.ops)
+				equal(t, "state", d.ops[0].State, State{Remaining: int64(2 - i), Reset: 30 * time.Second})
 			}
 		}
 	},
@@ -140,7 +140,7 @@ var scenarios = map[string]func(t *testing.T, r *rig, client string){
 			old := r.decide(t, c)
 			r.advance(t, time.Minute)
 			r.admits(t, 2, c)
-			old.Settle(all)
+			old.Settle(refundAll)
 			r.admits(t, 0, c)
 		}
 	},
@@ -152,7 +152,7 @@ var scenarios = map[string]func(t *testing.T, r *rig, client string){
 		r.advance(t, 500*ms)
 		late := r.decide(t, c) // once this is taken out, the log is half dead and is written afresh
 		r.advance(t, 3*time.Second)
-		late.Settle(all)
+		late.Settle(refundAll)
 		r.admits(t, 3, c)
 	},
 	"a new algorithm starts without the old one's ban": func(t *testing.T, r *rig, client string) {
@@ -173,8 +173,8 @@ var scenarios = map[string]func(t *testing.T, r *rig, client string){
 		failure, success, another := r.decide(t, c), r.decide(t, c), r.decide(t, c)
 		equal(t, "banned", r.admits(t, 0, c).States[0].Banned, false)
 		failure.Settle(nil)
-		success.Settle(all)
-		another.Settle(all)
+		success.Settle(refundAll)
+		another.Settle(refundAll)
 		r.decide(t, c).Settle(nil)
 		r.decide(t, c).Settle(nil)
 		equal(t, "state", r.admits(t, 0, c).States[0], State{Refused: true, Banned: true, Reset: time.Hour})
@@ -190,10 +190,10 @@ var scenarios = map[string]func(t *testing.T, r *rig, client string){
 		held := r.decide(t, c)
 		for range 3 {
 			r.advance(t, 10*time.Second)
-			r.renewLeases()
+			r.leases.renew()
 			r.admits(t, 0, c)
 		}
-		r.leases.drop(held.lines)
+		r.leases.drop(held.ops)
 		r.advance(t, 15*time.Second)
 		next := r.decide(t, c)
 		equal(t, "admitted", next.Allowed, true)
@@ -219,7 +219,7 @@ var scenarios = map[string]func(t *testing.T, r *rig, client string){
 		c, other := one(build(t, "1/h", Spec{}), client), one(build(t, "9/h", Spec{Name: "other"}), client)
 		first := r.decide(t, c)
 		r.admits(t, 0, other, c)
-		first.Settle(all)
+		first.Settle(refundAll)
 		equal(t, "admitted after a refund", r.decide(t, other, c).Allowed, true)
 		r.admits(t, 0, other, c)
 		_, err := r.Reset([]Charge{c})

@@ -1,96 +1,169 @@
 package limit
 
-// Settle gives back the units of each charge i for which refund(i) is true, and
-// starts the ban of a Refundable limit that the request used up for good. It
-// returns when the store has done so. Only the first call does anything, and
-// only for an admitted request. If Redis has failed, only a quota's units come
-// back, when it does.
-func (d *Decision) Settle(refund func(i int) bool) {
-	if d.limiter == nil || d.settled {
+import (
+	"time"
+
+	"sluice/limit/internal/batch"
+	"sluice/limit/internal/script"
+	"sluice/scripts"
+)
+
+// A receipt is what one charge has spent so far.
+type receipt struct {
+	store      *batch.Store // that took the charge; nil if it was not spent
+	cost       int64        // as last settled
+	stamp      float64      // names the count in the store that took the last units
+	returnable int64        // the units in that count
+	owed       int64        // the units that went to Redis by way of the ledger
+	owedAt     time.Time
+}
+
+// Settle corrects each charge i of an admitted request to its real cost, cost(i), and
+// returns when the store has done so. Less than before gives the difference back, so
+// zero is a refund. More charges the rest, even into debt. A cost that is unchanged or
+// negative, or a nil function, corrects nothing. A sliding window takes any cost above
+// zero as the reserved one, and a concurrency limit takes none.
+//
+// Settle may be called again, and then corrects from the last costs. Only the first
+// call starts the ban of a Refundable limit that the request has used up. If Redis has
+// failed, it gets only the corrections of quotas, when it is back.
+func (d *Decision) Settle(cost func(i int) int64) {
+	l := d.limiter
+	if l == nil {
 		return
 	}
-	d.settled = true
-	if settlements := d.settlements(refund); len(settlements) > 0 {
-		d.limiter.followUp(&d.job, settlements)
-		for i := range settlements {
-			d.limiter.refusals.forgetBucket(&d.charges[settlements[i].charge])
+	ops := d.settlements(l, cost)
+	d.send(l, ops)
+	for i := range ops {
+		op := &ops[i]
+		bucket := l.bucket(&d.charges[op.Index])
+		if op.Action != scripts.ActionSpend {
+			l.refusals.Forget(bucket)
+			continue
+		}
+		l.refusals.Changed(bucket)
+		r := &d.receipts[op.Index]
+		if op.Token != r.stamp { // the count that took the earlier units has ended
+			r.stamp, r.returnable = op.Token, 0
+		}
+		r.returnable += op.Cost
+		if l.isFallback(r.store) {
+			l.owe(r, op)
 		}
 	}
 }
 
-// settlements returns the lines that settle d.
-func (d *Decision) settlements(refund func(i int) bool) []line {
+// settlements returns the ops that settle d. A simulation has no Limiter.
+func (d *Decision) settlements(l *Limiter, cost func(i int) int64) []script.Op {
+	ops := d.scratch[:0]
+	for i := range d.ops {
+		op, r := &d.ops[i], &d.receipts[d.ops[i].Index]
+		if r.store == nil || op.Limit.Algorithm == scripts.Concurrency {
+			continue
+		}
+		settled := r.realCost(op, cost)
+		if settled > r.cost {
+			ops = append(ops, r.followUp(op, scripts.ActionSpend, settled-r.cost))
+		} else if settled < r.cost {
+			ops = r.appendGive(ops, l, op, r.cost-settled)
+		}
+		r.cost = settled
+		usedUp := settled > 0 && op.State.Remaining+op.Cost-settled < op.Cost
+		if usedUp && !d.bansJudged && op.Limit.Refundable && op.Limit.Bans() {
+			ops = append(ops, r.followUp(op, scripts.ActionBanIfEmpty, op.Cost))
+		}
+	}
+	d.scratch, d.bansJudged = ops, true
+	return ops
+}
+
+// realCost returns what the charge should cost from now on.
+func (r *receipt) realCost(charge *script.Op, cost func(i int) int64) int64 {
+	if cost == nil {
+		return r.cost
+	}
+	switch units := cost(charge.Index); {
+	case units < 0:
+		return r.cost
+	case units > 0 && charge.Limit.Algorithm == scripts.SlidingWindow:
+		return charge.Cost
+	default:
+		return min(units, maxUnits)
+	}
+}
+
+// followUp returns an op for the charge's bucket.
+func (r *receipt) followUp(charge *script.Op, action scripts.Action, units int64) script.Op {
+	op := *charge
+	op.Action, op.Cost, op.Token = action, units, r.stamp
+	return op
+}
+
+// appendGive takes units off what Redis is owed, and appends the op that gives them back in the store.
+func (r *receipt) appendGive(ops []script.Op, l *Limiter, charge *script.Op, units int64) []script.Op {
+	if unowed := min(units, r.owed); unowed > 0 {
+		l.owed.AddUnits(charge, -unowed, r.owedAt)
+		if r.owed -= unowed; !l.isFallback(r.store) { // only the fallback has counted them as well
+			units -= unowed
+		}
+	}
+	units = min(units, r.returnable)
+	r.returnable -= units
+	return append(ops, r.followUp(charge, scripts.ActionGive, units))
+}
+
+// owe notes that Redis has missed the op's units, if they are a quota's.
+func (l *Limiter) owe(r *receipt, op *script.Op) {
+	if now := l.clock(); op.Limit.Algorithm == scripts.Quota && l.owed.AddUnits(op, op.Cost, now) {
+		if float64(r.owedAt.UnixMicro()) < op.Limit.Periods(now).Start() {
+			r.owed = 0 // units of a past period cannot be given back
+		}
+		r.owed, r.owedAt = r.owed+op.Cost, now
+	}
+}
+
+// undo gives back what a request spent in other cluster slots before it was refused.
+func (d *Decision) undo(l *Limiter) {
 	d.scratch = d.scratch[:0]
-	for i := range d.lines {
-		ln := &d.lines[i]
-		switch spec := &ln.limit.spec; {
-		case ln.store == nil || spec.Algorithm == Concurrency:
-		case refund != nil && refund(ln.charge):
-			d.scratch = append(d.scratch, ln.then(actGive))
-		case spec.Refundable && ln.limit.bans() && ln.state.Remaining < ln.cost:
-			d.scratch = append(d.scratch, ln.then(actKeep))
-		}
-	}
-	return d.scratch
-}
-
-// Release frees the request's concurrency slots, and returns when the store has
-// done so. Only the first call does anything.
-func (d *Decision) Release() {
-	if d.limiter == nil || d.released {
-		return
-	}
-	d.released, d.scratch = true, d.appendReleases(d.scratch[:0])
-	if len(d.scratch) > 0 {
-		d.limiter.leases.drop(d.scratch)
-		d.limiter.followUp(&d.job, d.scratch)
-	}
-}
-
-func (d *Decision) appendReleases(lines []line) []line {
-	for i := range d.lines {
-		if ln := &d.lines[i]; ln.leased() {
-			lines = append(lines, ln.then(actGive))
-		}
-	}
-	return lines
-}
-
-// undo gives back what a request spent in other slots before it was refused.
-func (l *Limiter) undo(d *Decision) {
-	d.scratch = d.scratch[:0]
-	for i := range d.lines {
-		if ln := &d.lines[i]; ln.store != nil {
-			d.scratch = append(d.scratch, ln.then(actGive))
-			if state := &d.States[ln.charge]; *state == ln.state {
-				state.Remaining = min(state.Remaining+ln.cost, ln.limit.capacity)
+	for i := range d.ops {
+		if op, r := &d.ops[i], &d.receipts[d.ops[i].Index]; r.store != nil {
+			d.scratch = r.appendGive(d.scratch, l, op, op.Cost)
+			if state := &d.States[op.Index]; *state == op.State {
+				state.Remaining = min(state.Remaining+op.Cost, op.Limit.Capacity)
 			}
 		}
 	}
-	if len(d.scratch) > 0 {
-		l.followUp(&d.job, d.scratch)
+	d.send(l, d.scratch)
+}
+
+// send carries out ops, each in the store that took its charge, and reorders them. It
+// returns no failure: the store has logged it, Redis gets releases and quota corrections
+// later, and other corrections are lost. Units that were not spent are taken out of their op.
+func (d *Decision) send(l *Limiter, ops []script.Op) {
+	if len(ops) == 0 {
+		return
 	}
-}
-
-// then returns the line that follows up a charge.
-func (ln *line) then(a action) line {
-	next := *ln
-	next.action = a
-	return next
-}
-
-// followUp carries out lines, each in the store that took its charge. It returns
-// no failure: the store has reported it, releases and quota refunds are sent
-// later, and any other lost refund errs on the side of the limit.
-func (l *Limiter) followUp(j *job, lines []line) {
-	l.debts.cancel(lines)
 	local := 0
-	for i := range lines {
-		if lines[i].store == l.local {
-			lines[local], lines[i] = lines[i], lines[local]
+	for i, op := range ops {
+		if d.receipts[op.Index].store == l.local {
+			copy(ops[local+1:i+1], ops[local:i]) // a bucket's ops must keep their order
+			ops[local] = op
 			local++
 		}
 	}
-	_ = l.local.carryOut(j, lines[:local], nil)
-	_ = l.main.carryOut(j, lines[local:], l.debts.postpone)
+	_ = l.local.DoAll(&d.job, ops[:local], nil)
+	if local == len(ops) {
+		return
+	}
+	_ = l.main.DoAll(&d.job, ops[local:], func(failed *batch.Job) {
+		l.owed.Postpone(failed)
+		for i := range failed.Ops {
+			if op := &failed.Ops[i]; op.Action == scripts.ActionSpend {
+				if !failed.MayHaveRun {
+					l.owe(&d.receipts[op.Index], op)
+				}
+				op.Cost = 0
+			}
+		}
+	})
 }

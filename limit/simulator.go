@@ -5,6 +5,11 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"sluice/limit/internal/batch"
+	"sluice/limit/internal/embedded"
+	"sluice/limit/internal/script"
+	"sluice/scripts"
 )
 
 // A Simulator decides requests of the past: it runs the script on an embedded
@@ -12,34 +17,34 @@ import (
 // file or network. It is not safe for concurrent use.
 type Simulator struct {
 	now      time.Time // at which the next call starts
-	moved    time.Time // of the last line added
-	embedded *embedded
-	store    store // marks the lines that were spent
-	encoder  *encoder
-	call     call
+	moved    time.Time // of the last op added
+	embedded *embedded.Store
+	store    batch.Store // marks the ops that were spent
+	encoder  *script.Encoder
+	call     script.Call
 }
 
 // A Trial is one request in a simulation. It ends as soon as it is decided, so it
 // holds no concurrency slot.
 type Trial struct {
 	Charges  []Charge
-	After    time.Duration    // past the time given to Decide, but within its Unix second; never less than an earlier trial's
-	Refund   func(i int) bool // if set, settles the request before the next is decided
+	After    time.Duration     // past the time given to Decide, but within its Unix second; never less than an earlier trial's
+	Cost     func(i int) int64 // if set, settles the request as Decision.Settle does, before the next is decided
 	Decision Decision
 
-	clock [1]line // moves the script's clock to this trial's time
+	clock [1]script.Op // moves the script's clock to this trial's time
 }
 
 // NewSimulator returns a Simulator with no buckets.
 func NewSimulator() *Simulator {
-	s := &Simulator{encoder: newEncoder("")}
-	s.embedded = newEmbedded(func() time.Time { return s.now }, zap.NewNop())
+	s := &Simulator{encoder: script.NewEncoder("")}
+	s.embedded = embedded.New(func() time.Time { return s.now }, zap.NewNop(), embedded.Bounds{})
 	return s
 }
 
 // Evictions counts the live buckets that were dropped because the store was full.
 func (s *Simulator) Evictions() uint64 {
-	_, evictions := s.embedded.size()
+	_, evictions := s.embedded.Size()
 	return evictions
 }
 
@@ -52,13 +57,13 @@ func (s *Simulator) Decide(now time.Time, trials []Trial) error {
 		d := &t.Decision
 		d.reset(t.Charges)
 		if err := d.prepare(false); err != nil {
-			s.call.lines = s.call.lines[:0]
+			s.call.Ops = s.call.Ops[:0]
 			return err
 		}
-		setActions(d.lines, true)
+		setActions(d.ops, true)
 		s.moveTo(now.Add(t.After), t)
-		s.add(d.lines)
-		if len(s.call.lines) >= maxBatch || i == len(trials)-1 || t.maySettle() {
+		s.add(d.ops)
+		if len(s.call.Ops) >= batch.MaxOps || i == len(trials)-1 || t.maySettle() {
 			if err := s.finish(trials[first : i+1]); err != nil {
 				return err
 			}
@@ -68,13 +73,13 @@ func (s *Simulator) Decide(now time.Time, trials []Trial) error {
 	return s.flush()
 }
 
-// moveTo sets the time of the lines that are added next.
+// moveTo sets the time of the ops that are added next.
 func (s *Simulator) moveTo(at time.Time, t *Trial) {
-	switch lines := t.Decision.lines; {
-	case len(s.call.lines) == 0:
+	switch ops := t.Decision.ops; {
+	case len(s.call.Ops) == 0:
 		s.now, s.moved = at, at
-	case len(lines) > 0 && !at.Equal(s.moved):
-		t.clock[0] = line{action: actClock, key: lines[0].key, limit: lines[0].limit, token: float64(at.UnixMicro())}
+	case len(ops) > 0 && !at.Equal(s.moved):
+		t.clock[0] = script.Op{Action: scripts.ActionClock, Key: ops[0].Key, Limit: ops[0].Limit, Token: float64(at.UnixMicro())}
 		s.add(t.clock[:])
 		s.moved = at
 	}
@@ -83,7 +88,7 @@ func (s *Simulator) moveTo(at time.Time, t *Trial) {
 // maySettle reports whether the trials after this one must wait for its settlement.
 func (t *Trial) maySettle() bool {
 	for i, c := range t.Charges {
-		if c.Limit.spec.Algorithm == Concurrency || t.Refund != nil && (t.Refund(i) || c.Limit.bans()) {
+		if c.Limit.spec.Algorithm == Concurrency || t.Cost != nil && (t.Cost(i) != c.Cost || c.Limit.script.Bans()) {
 			return true
 		}
 	}
@@ -97,31 +102,31 @@ func (s *Simulator) finish(trials []Trial) error {
 	}
 	for i := range trials {
 		d := &trials[i].Decision
-		d.absorb(d.lines, &s.store)
+		d.takeAnswers(d.ops, &s.store)
 	}
 	s.now = s.moved
 	last := &trials[len(trials)-1]
 	d := &last.Decision
-	if d.scratch = d.scratch[:0]; last.Refund != nil {
-		d.settlements(last.Refund)
+	if d.scratch = d.scratch[:0]; last.Cost != nil {
+		d.settlements(nil, last.Cost)
 	}
 	s.add(d.appendReleases(d.scratch))
 	return nil
 }
 
-func (s *Simulator) add(lines []line) {
-	for i := range lines {
-		s.call.lines = append(s.call.lines, &lines[i])
+func (s *Simulator) add(ops []script.Op) {
+	for i := range ops {
+		s.call.Ops = append(s.call.Ops, &ops[i])
 	}
 }
 
 func (s *Simulator) flush() error {
-	if len(s.call.lines) == 0 {
+	if len(s.call.Ops) == 0 {
 		return nil
 	}
-	s.encoder.encode(&s.call, s.now)
-	s.embedded.run(context.Background(), []*call{&s.call})
-	err := s.call.decode()
-	s.call.lines = s.call.lines[:0]
+	s.encoder.Encode(&s.call, s.now)
+	s.embedded.Run(context.Background(), []*script.Call{&s.call})
+	err := s.call.Decode()
+	s.call.Ops = s.call.Ops[:0]
 	return err
 }

@@ -18,15 +18,15 @@ func TestSimulatorDecidesAsTheLimiter(t *testing.T) {
 			trials := make([]Trial, rapid.IntRange(0, 12).Draw(t, "trials"))
 			second, after := r.now().Truncate(time.Second).Add(time.Second), time.Duration(0)
 			for i := range trials {
-				refund := rapid.IntRange(0, 3).Draw(t, "refund") == 3
+				charges, factor := s.drawRequest(t), rapid.SampledFrom([]int64{1, 1, 0, 3}).Draw(t, "real cost")
 				after += rapid.SampledFrom([]time.Duration{0, time.Microsecond, 80 * ms}).Draw(t, "pause")
-				trials[i] = Trial{Charges: s.drawRequest(t), After: after, Refund: func(int) bool { return refund }}
+				trials[i] = Trial{Charges: charges, After: after, Cost: func(i int) int64 { return factor * charges[i].Cost }}
 			}
 			equal(t, "error", simulator.Decide(second, trials), nil)
 			for i := range trials {
 				r.set(t, second.Add(trials[i].After))
 				want := r.ask(t, trials[i].Charges...)
-				want.Settle(trials[i].Refund)
+				want.Settle(trials[i].Cost)
 				want.Release()
 				equal(t, "decision", outcome(&trials[i].Decision), outcome(want))
 			}

@@ -7,46 +7,45 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/scripts"
 )
 
 // An Algorithm is a way of counting.
 type Algorithm uint8
 
-// The algorithms, in the order in which the script numbers them.
+// The algorithms.
 const (
-	TokenBucket Algorithm = iota
-	LeakyBucket
-	SlidingWindow
-	Quota
-	Concurrency
+	TokenBucket   Algorithm = scripts.TokenBucket
+	LeakyBucket   Algorithm = scripts.LeakyBucket
+	SlidingWindow Algorithm = scripts.SlidingWindow
+	Quota         Algorithm = scripts.Quota
+	Concurrency   Algorithm = scripts.Concurrency
 )
 
 // maxWindow bounds the log of a sliding window.
 const maxWindow = 100_000
 
-var algorithms = [...]struct {
-	name     string
-	letter   byte     // in the store's keys
-	settings []string // those that only some algorithms take
-}{
-	TokenBucket:   {"token_bucket", 't', []string{"rate", "burst", "initial", "max_wait", "ban", "refund_on"}},
-	LeakyBucket:   {"leaky_bucket", 'l', []string{"rate", "burst", "ban", "refund_on"}},
-	SlidingWindow: {"sliding_window", 'w', []string{"rate", "ban", "refund_on"}},
-	Quota:         {"quota", 'q', []string{"rate", "timezone", "ban", "refund_on"}},
-	Concurrency:   {"concurrency", 'c', []string{"max"}},
+// settingsOf lists, for each algorithm, the settings that only some algorithms take.
+var settingsOf = [len(scripts.Algorithms)][]string{
+	TokenBucket:   {"rate", "burst", "initial", "max_wait", "ban", "refund_on"},
+	LeakyBucket:   {"rate", "burst", "ban", "refund_on"},
+	SlidingWindow: {"rate", "ban", "refund_on"},
+	Quota:         {"rate", "timezone", "ban", "refund_on"},
+	Concurrency:   {"max"},
 }
 
 // String gives the algorithm's name in the config.
-func (a Algorithm) String() string { return algorithms[a].name }
+func (a Algorithm) String() string { return scripts.Algorithms[a].Name }
 
 // ParseAlgorithm is the inverse of String.
 func ParseAlgorithm(name string) (Algorithm, error) {
 	var names []string
-	for a, known := range algorithms {
-		if known.name == name {
+	for a, known := range scripts.Algorithms {
+		if known.Name == name {
 			return Algorithm(a), nil
 		}
-		names = append(names, known.name)
+		names = append(names, known.Name)
 	}
 	return 0, fmt.Errorf("%q is not an algorithm: use one of %s", name, strings.Join(names, ", "))
 }
@@ -99,7 +98,7 @@ func (s Spec) validate() error {
 	if s.Name == "" {
 		f.add("name", "a limit needs a name")
 	}
-	if int(s.Algorithm) >= len(algorithms) {
+	if int(s.Algorithm) >= len(scripts.Algorithms) {
 		f.add("algorithm", "%d is not an algorithm", uint8(s.Algorithm))
 		return errors.Join(f...)
 	}
@@ -114,7 +113,7 @@ func (s Spec) validate() error {
 
 func (s Spec) checkSettings(f *faults) {
 	const units, span = "from 1 to 1_000_000_000_000", "from 0s to ten years"
-	takes := algorithms[s.Algorithm].settings
+	takes := settingsOf[s.Algorithm]
 	check := func(setting string, set, inRange bool, value, bounds string) {
 		switch {
 		case set && !slices.Contains(takes, setting):

@@ -8,24 +8,24 @@ local NOW, ENDS = format('%d', now), format('%d', now + term)
 local function save(k)
   local set = opened[k]
   for _, command in ipairs(set) do
-    call(unpack(command))
+    redis_call(unpack(command))
   end
   if set.extended then
-    call('ZREMRANGEBYSCORE', KEYS[k], '-inf', NOW)
-    call('EXPIRE', KEYS[k], ttl(cover(now + term)))
+    redis_call('ZREMRANGEBYSCORE', KEYS[k], '-inf', NOW)
+    redis_call('EXPIRE', KEYS[k], ttl(expiry_after(now + term)))
   end
 end
 
 -- A set's working copy is its count and a list of commands to run.
 local function open(k)
-  opened[k] = opened[k] or { save = save, count = call('ZCOUNT', KEYS[k], '(' .. NOW, '+inf') }
+  opened[k] = opened[k] or { save = save, count = redis_call('ZCOUNT', KEYS[k], '(' .. NOW, '+inf') }
   return opened[k]
 end
 
 -- held returns the set and the lease's name, if the lease has not run out.
 local function held(k, token)
   local set, lease = open(k), pack('<d', token)
-  local ends = not set.cleared and call('ZSCORE', KEYS[k], lease)
+  local ends = not set.cleared and redis_call('ZSCORE', KEYS[k], lease)
   return ends and tonumber(ends) > now and set, lease
 end
 

@@ -2,14 +2,13 @@
 -- the delay: a request leaves when the level that it found has run out.
 
 local capacity, unit, gain = ...
-local TOKEN_BUCKET = 0
-local bucket = algorithm(TOKEN_BUCKET, capacity, unit, gain, 0, 0)
-local pour = bucket.try
+local bucket = algorithm(ALGORITHM_TOKEN_BUCKET, capacity, unit, gain, 0, 0)
+local bucket_try = bucket.try
 
 function bucket.try(k, cost)
-  local wait, left, whole, _, stamp, value, covered = pour(k, cost)
-  local ahead = floor(whole * gain + 0.5) - cost * unit
-  return wait, left, whole, ahead / gain, stamp, value, covered
+  local wait, left, until_full, _, stamp, value, expiry = bucket_try(k, cost)
+  local ahead = floor(until_full * gain + 0.5) - cost * unit
+  return wait, left, until_full, ahead / gain, stamp, value, expiry
 end
 
 return bucket

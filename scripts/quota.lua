@@ -18,42 +18,42 @@ end
 
 local start, finish = period(now)
 
--- read returns the units spent, the time of the last, born, covered and the
--- period's end, and whether the key needs writing even if nothing is spent.
+-- read returns the units spent, the time of the last, when the count started, the
+-- key's expiry, the period's end, and whether the key needs writing even if nothing is spent.
 local function read(k)
   if not values[k] then
     return 0, now, now, 0, finish
   end
-  local spent, time, born, covered = unpack_at(RECORD, values[k])
+  local spent, time, started, expiry = unpack_at(RECORD, values[k])
   if time < start then
-    return 0, now, now, covered, finish
+    return 0, now, now, expiry, finish
   elseif time < finish then
-    return spent, now, born, covered, finish, finish >= covered * 1e6 -- the period was lengthened
+    return spent, now, started, expiry, finish, finish >= expiry * 1e6 -- the period was lengthened
   end
   -- The clock stepped back. Just over a boundary, the later period stays open, so
   -- that it is not granted twice. From further ahead, the count moves here.
   local later_start, later_finish = period(time)
   if later_start == finish then
-    return spent, time, born, covered, later_finish
+    return spent, time, started, expiry, later_finish
   end
-  return spent, now, born, covered, finish, true
+  return spent, now, started, expiry, finish, true
 end
 
 local function try(k, cost)
-  local spent, time, born, covered, ends, stale = read(k)
+  local spent, time, started, expiry, ends, stale = read(k)
   spent = spent + cost
-  local whole = spent > 0 and ends - now or 0
+  local until_full = spent > 0 and ends - now or 0
   if cost == 0 and not stale then
-    return 0, capacity - spent, whole
+    return 0, capacity - spent, until_full
   end
-  return spent > capacity and whole or 0, capacity - spent, whole, 0, born,
-    record(spent, time, born, covered, ends)
+  return spent > capacity and until_full or 0, capacity - spent, until_full, 0, started,
+    record(spent, time, started, expiry, ends)
 end
 
 local function give(k, cost, stamp)
-  local spent, time, born, covered, ends = read(k)
-  if spent > 0 and born == stamp then
-    put(k, record(math.max(0, spent - cost), time, born, covered, ends))
+  local spent, time, started, expiry, ends = read(k)
+  if spent > 0 and started == stamp then
+    put(k, record(math.max(0, spent - cost), time, started, expiry, ends))
   end
 end
 

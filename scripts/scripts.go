@@ -1,51 +1,64 @@
-// Package scripts holds the limiter's algorithms, in Lua. Redis and the
-// embedded store run the same script, which formats.lua and driver.lua describe.
+// Package scripts holds the limiter's algorithms, in Lua, and the numbers that Go and
+// Lua share. Redis and the embedded store run the same script, which driver.lua describes.
 package scripts
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
-var (
-	//go:embed formats.lua
-	formats string
-	//go:embed state.lua
-	state string
-	//go:embed token_bucket.lua
-	tokenBucket string
-	//go:embed leaky_bucket.lua
-	leakyBucket string
-	//go:embed sliding_window.lua
-	slidingWindow string
-	//go:embed quota.lua
-	quota string
-	//go:embed concurrency.lua
-	concurrency string
-	//go:embed ban.lua
-	ban string
-	//go:embed upkeep.lua
-	upkeep string
-	//go:embed driver.lua
-	driver string
+// The algorithms' numbers.
+const (
+	TokenBucket = iota
+	LeakyBucket
+	SlidingWindow
+	Quota
+	Concurrency
 )
 
+// Algorithms describes each algorithm, by its number.
+var Algorithms = [...]struct {
+	Name   string // in the config, and of its Lua file
+	Letter byte   // in stored keys, so it must never change
+	Small  bool   // a bucket is one short string, which the script reads with MGET
+}{
+	TokenBucket:   {"token_bucket", 't', true},
+	LeakyBucket:   {"leaky_bucket", 'l', true},
+	SlidingWindow: {"sliding_window", 'w', false},
+	Quota:         {"quota", 'q', true},
+	Concurrency:   {"concurrency", 'c', false},
+}
+
+//go:embed *.lua
+var files embed.FS
+
 // Probe is a script of two keys that fails wherever the limiter's would.
-//
-//go:embed probe.lua
-var Probe string
+var Probe = file("probe")
+
+func file(name string) string {
+	text, err := files.ReadFile(name + ".lua")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
 
 // Source returns the whole script. Redis runs all of its top level on every call,
-// so each algorithm, and the upkeep, is set up only in a call that uses it.
+// so an algorithm, or actions.lua, is set up only in a call that uses it.
 func Source() string {
 	var b strings.Builder
-	b.WriteString(formats + state + "local function algorithm(number, ...)\n")
-	for number, body := range []string{tokenBucket, leakyBucket, slidingWindow, quota, concurrency} {
-		fmt.Fprintf(&b, "if number == %d then\n%send\n", number, body)
+	b.WriteString(file("state") + "local function algorithm(number, ...)\n")
+	for number, algorithm := range Algorithms {
+		fmt.Fprintf(&b, "if number == %d then\n%send\n", number, file(algorithm.Name))
 	}
-	b.WriteString("end\n")
-	b.WriteString("local made\nlocal function upkeep()\nmade = made or (function()\n" + ban + upkeep + "end)()\nreturn made\nend\n")
-	b.WriteString(driver)
-	return b.String()
+	b.WriteString("end\nlocal made\nlocal function actions()\nmade = made or (function()\n")
+	b.WriteString(file("ban") + file("actions") + "end)()\nreturn made\nend\n" + file("driver"))
+	return regexp.MustCompile(`\b[A-Z_]+\b`).ReplaceAllStringFunc(b.String(), func(name string) string {
+		if value, ok := constants[name]; ok {
+			return fmt.Sprint(value)
+		}
+		return name
+	})
 }

@@ -6,7 +6,7 @@
 -- which grows when the clock steps back.
 
 local capacity, span = ...
-local HEADER, HEADER_SIZE = '<I4I4I4d', 20 -- n, head, covered, skew
+local HEADER, HEADER_SIZE = '<I4I4I4d', 20 -- n, head, expiry, skew
 local ENTRY, ENTRY_SIZE, PAGE = '<dd', 16, 32
 
 local function offset(i)
@@ -14,7 +14,7 @@ local function offset(i)
 end
 
 local function bytes(key, from, to)
-  return call('GETRANGE', key, format('%d', from), format('%d', to - 1))
+  return redis_call('GETRANGE', key, format('%d', from), format('%d', to - 1))
 end
 
 -- entry returns an entry's time and sum. A log's working copy has the entries from
@@ -65,39 +65,39 @@ local function save(k)
   if not log.span then -- only cut sets it
     return
   elseif log.head > log.n then
-    return call('DEL', log.key)
+    return redis_call('DEL', log.key)
   end
   local base = log.head - 1
   local from = math.max(log.stored, base)
   local tail = table.concat(log.tail, '', from - log.stored + 1, log.n - log.stored + 1)
-  local ends, covered = math.max(now, entry(log, log.n) - log.skew + log.span), log.covered
-  if ends >= covered * 1e6 then
-    covered = cover(ends)
+  local ends, expiry = math.max(now, entry(log, log.n) - log.skew + log.span), log.expiry
+  if ends >= expiry * 1e6 then
+    expiry = expiry_after(ends)
   end
-  if log.stored == 0 or base * 2 >= log.n then -- new, or half dead: write it afresh
+  if log.stored == 0 or base * 2 >= log.n then -- new, or half expired: write it afresh
     local kept = from > base and bytes(log.key, offset(base), offset(from)) or ''
-    return call('SET', log.key, pack(HEADER, log.n - base, 1, covered, log.skew) .. kept .. tail, 'EX', ttl(covered))
+    return redis_call('SET', log.key, pack(HEADER, log.n - base, 1, expiry, log.skew) .. kept .. tail, 'EX', ttl(expiry))
   end
-  call('SETRANGE', log.key, format('%d', offset(from)), tail)
-  call('SETRANGE', log.key, '0', pack(HEADER, log.n, log.head, covered, log.skew))
-  if covered ~= log.covered then
-    call('EXPIRE', log.key, ttl(covered))
+  redis_call('SETRANGE', log.key, format('%d', offset(from)), tail)
+  redis_call('SETRANGE', log.key, '0', pack(HEADER, log.n, log.head, expiry, log.skew))
+  if expiry ~= log.expiry then
+    redis_call('EXPIRE', log.key, ttl(expiry))
   end
 end
 
 -- load makes a working copy from the start of the key's value.
 local function load(k, front)
-  local log = { key = KEYS[k], save = save, front = front, n = 0, head = 1, covered = 0, skew = 0, stored = 0, tail = {} }
+  local log = { key = KEYS[k], save = save, front = front, n = 0, head = 1, expiry = 0, skew = 0, stored = 0, tail = {} }
   if front == '' then
     log.tail[1] = pack(ENTRY, 0, 0)
   else
-    log.n, log.head, log.covered, log.skew = unpack_at(HEADER, front)
+    log.n, log.head, log.expiry, log.skew = unpack_at(HEADER, front)
     log.stored = log.n + 1
     local last = entry(log, log.n)
     if last > now + log.skew then
       log.skew = last - now
       cut(log, log.n)
-    elseif last - log.skew + span >= log.covered * 1e6 then -- the span was lengthened
+    elseif last - log.skew + span >= log.expiry * 1e6 then -- the span was lengthened
       cut(log, log.n)
     end
   end
@@ -118,10 +118,9 @@ local function try(k, cost)
   local left = capacity - (total - before) - cost
   if cost == 0 then
     return 0, left, total > before and last + span - t or 0
-  elseif left < 0 then
-    return entry(log, search(log, first, before - left - 1, true)) + span - t
   end
-  return 0, left, span, 0, t, first, cost
+  local wait = left < 0 and entry(log, search(log, first, before - left - 1, true)) + span - t or 0
+  return wait, left, span, 0, t, first, cost
 end
 
 local function take(k, first, cost)

@@ -2,43 +2,43 @@
 -- which are read once and written last. Times are microseconds. A key is named
 -- by its index k in KEYS.
 
-local KEYS, call, pack, unpack_at = KEYS, redis.call, struct.pack, struct.unpack
+local KEYS, redis_call, pack, unpack_at = KEYS, redis.call, struct.pack, struct.unpack
 local floor, format = math.floor, string.format
 
-local clock = call('TIME')
+local clock = redis_call('TIME')
 local now = clock[1] * 1e6 + clock[2]
 
 local values = {}  -- k: a small key's string, or false
 local changed = {} -- k: a small key's new expiry in Unix seconds, or 0 to keep the old one
 local opened = {}  -- k: a large key's working copy, whose save(k) writes it
 
--- A bucket or a quota: units spent, when, since when the count has run without
--- being whole, and the Unix second until which the key is kept.
+-- A bucket or a quota: units spent, the time of that figure, when the count started
+-- (which is its stamp), and the Unix second at which the key expires.
 local RECORD = '<dddI4'
 
--- cover returns an expiry past ends. The slack lets most writes keep the old one.
-local function cover(ends)
+-- expiry_after returns an expiry past ends. The slack lets most writes keep the old one.
+local function expiry_after(ends)
   return math.min(floor(ends / 1e6) + 3, 4294967295)
 end
 
 -- ttl formats an expiry for Redis, whose own conversion would use an exponent.
-local function ttl(covered)
-  return format('%d', covered - clock[1])
+local function ttl(expiry)
+  return format('%d', expiry - clock[1])
 end
 
 -- record packs a count that matters until ends. It also returns a new expiry if
 -- the old one does not reach that far.
-local function record(spent, time, born, covered, ends)
-  if ends < covered * 1e6 then
-    return pack(RECORD, spent, time, born, covered)
+local function record(spent, time, started, expiry, ends)
+  if ends < expiry * 1e6 then
+    return pack(RECORD, spent, time, started, expiry)
   end
-  covered = cover(ends)
-  return pack(RECORD, spent, time, born, covered), covered
+  expiry = expiry_after(ends)
+  return pack(RECORD, spent, time, started, expiry), expiry
 end
 
-local function put(k, value, covered)
+local function put(k, value, expiry)
   values[k] = value
-  changed[k] = covered or changed[k] or 0
+  changed[k] = expiry or changed[k] or 0
 end
 
 local function delete(k)
@@ -47,20 +47,20 @@ end
 
 local function load_small(count)
   if count > 0 then
-    values = call('MGET', unpack(KEYS, 1, count))
+    values = redis_call('MGET', unpack(KEYS, 1, count))
   end
 end
 
 local function save_all(small)
   for k = 1, small do
-    local covered = changed[k]
-    if covered then
+    local expiry = changed[k]
+    if expiry then
       if not values[k] then
-        call('DEL', KEYS[k])
-      elseif covered == 0 then
-        call('SETRANGE', KEYS[k], '0', values[k])
+        redis_call('DEL', KEYS[k])
+      elseif expiry == 0 then
+        redis_call('SETRANGE', KEYS[k], '0', values[k])
       else
-        call('SET', KEYS[k], values[k], 'EX', ttl(covered))
+        redis_call('SET', KEYS[k], values[k], 'EX', ttl(expiry))
       end
     end
   end

@@ -1,52 +1,52 @@
 -- A token bucket, kept as its level: how much has been spent and not yet refilled.
 -- The level is a whole number of ticks, so no rounding builds up. A token is
 -- `unit` ticks, and `gain` ticks refill each microsecond. A new bucket starts
--- `handicap` tokens short.
+-- `shortfall` tokens short.
 
-local capacity, unit, gain, max_wait, handicap = ...
+local capacity, unit, gain, max_wait, shortfall = ...
 local size = capacity * unit
 
 -- A full bucket is better than a new one that starts short, so it is kept an hour.
-local linger = handicap > 0 and 3600e6 or 0
+local keep_full = shortfall > 0 and 3600e6 or 0
 
--- read returns the level, born and covered, and whether the key needs writing
+-- read returns the level, started and expiry, and whether the key needs writing
 -- even if nothing is spent.
 local function read(k)
   local value = values[k]
   if not value then
-    return handicap * unit, now, 0, handicap > 0
+    return shortfall * unit, now, 0, shortfall > 0
   end
-  local spent, time, born, covered = unpack_at(RECORD, value)
+  local spent, time, started, expiry = unpack_at(RECORD, value)
   local level = floor(spent * unit + 0.5)
   if time > now then -- the clock stepped back: go on from here
-    return level, born, covered, true
+    return level, started, expiry, true
   end
   level = level - (now - time) * gain
   if level > 0 then
-    return level, born, covered, now + level / gain >= covered * 1e6 -- the rate was lowered
-  elseif -level < linger * gain then
-    return 0, now, covered, false
+    return level, started, expiry, now + level / gain >= expiry * 1e6 -- the rate was lowered
+  elseif -level < keep_full * gain then
+    return 0, now, expiry, false
   end
-  return handicap * unit, now, covered, handicap > 0
+  return shortfall * unit, now, expiry, shortfall > 0
 end
 
 local function try(k, cost)
-  local level, born, covered, stale = read(k)
+  local level, started, expiry, stale = read(k)
   level = level + cost * unit
-  local whole, left = level / gain, (size - level) / unit
+  local until_full, left = level / gain, (size - level) / unit
   if cost == 0 and not stale then
-    return 0, left, whole
+    return 0, left, until_full
   end
   local delay = (level - size) / gain
-  return delay - max_wait, left, whole, delay, born,
-    record(level / unit, now, born, covered, now + whole + linger)
+  return delay - max_wait, left, until_full, delay, started,
+    record(level / unit, now, started, expiry, now + until_full + keep_full)
 end
 
 local function give(k, cost, stamp)
-  local level, born, covered = read(k)
-  if values[k] and level > 0 and born == stamp then
+  local level, started, expiry = read(k)
+  if values[k] and level > 0 and started == stamp then
     level = math.max(0, level - cost * unit)
-    put(k, record(level / unit, now, born, covered, now + level / gain + linger))
+    put(k, record(level / unit, now, started, expiry, now + level / gain + keep_full))
   end
 end
 

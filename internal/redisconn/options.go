@@ -1,0 +1,42 @@
+package redisconn
+
+import "time"
+
+// Options say where Redis is and how to reach it.
+type Options struct {
+	URL     string // in go-redis's form for the mode
+	Mode    Mode
+	CAFile  string        // trusted for rediss:// in place of the system's roots
+	Prefix  string        // of every key; by default DefaultPrefix
+	Timeout time.Duration // for a decision; by default DefaultTimeout
+}
+
+// The defaults of Options.
+const (
+	DefaultPrefix  = "sluice"
+	DefaultTimeout = 250 * time.Millisecond
+)
+
+// A Mode is the way in which Redis is deployed.
+type Mode uint8
+
+// The modes.
+const (
+	Single Mode = iota
+	Sentinel
+	Cluster
+)
+
+// String gives the mode's name in the config.
+func (m Mode) String() string { return [...]string{"single", "sentinel", "cluster"}[m] }
+
+// Validate reports what is wrong with the options, and takes CAFile from readFile.
+// It never quotes the URL, which may hold a password.
+func (o Options) Validate(readFile func(name string) ([]byte, error)) error {
+	_, _, err := o.readURL(readFile)
+	return err
+}
+
+// SocketTimeout bounds each wait on a socket. Decisions time out sooner by themselves:
+// this only frees the connections of calls that were given up on.
+func (o Options) SocketTimeout() time.Duration { return max(2*time.Second, 4*o.Timeout) }

@@ -1,0 +1,131 @@
+// Package owed keeps what Redis missed while it was down, and sends it when Redis is
+// back: quota units that were admitted locally, quota refunds and slot releases.
+package owed
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"sluice/limit/internal/batch"
+	"sluice/limit/internal/script"
+	"sluice/scripts"
+)
+
+// maxDebts bounds a Ledger, apart from the quotas of metered clients, whom nobody can make more of.
+const maxDebts = 100_000
+
+// A Ledger holds the ops that Redis has yet to get. The zero value is empty, and it
+// is safe for concurrent use.
+type Ledger struct {
+	mu    sync.Mutex
+	debts map[debtID]debt
+}
+
+type debtID struct {
+	key    script.Key
+	action scripts.Action // ActionAdd, or ActionGive for what Redis itself had taken
+	lease  float64        // names a concurrency slot
+}
+
+type debt struct {
+	limit *script.Limit
+	units int64   // negative for refunds of units that were added already
+	token float64 // for ActionAdd the time of the last unit, and for ActionGive the stamp
+}
+
+// AddUnits notes units of the op's quota that were spent at the given time or, if
+// negative, takes such units back. It reports whether it kept them.
+func (l *Ledger) AddUnits(op *script.Op, units int64, at time.Time) bool {
+	return l.add(debtID{key: op.Key, action: scripts.ActionAdd}, op.Metered, debt{op.Limit, units, float64(at.UnixMicro())})
+}
+
+// add merges a debt with the bucket's earlier one. If they belong to different counts
+// or periods, only the later is kept. It reports whether it kept the new one.
+func (l *Ledger) add(id debtID, unbounded bool, more debt) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	old, known := l.debts[id]
+	latest := max(old.token, more.token)
+	oldestKept := latest
+	if id.action == scripts.ActionAdd {
+		oldestKept = more.limit.Periods(time.UnixMicro(int64(latest))).Start()
+	}
+	if !known && !unbounded && len(l.debts) >= maxDebts || more.token < oldestKept {
+		return false
+	}
+	if old.token >= oldestKept {
+		more.units, more.token = more.units+old.units, latest
+	}
+	if l.debts == nil {
+		l.debts = map[debtID]debt{}
+	}
+	l.debts[id] = more
+	return true
+}
+
+// Postpone keeps what Redis should still get of a job that failed: a quota's units
+// and refunds that surely did not arrive, and the release of a slot that it may hold.
+// To release twice does no harm.
+func (l *Ledger) Postpone(failed *batch.Job) {
+	if known := batch.AsCallError(failed.Err); known.OnlyThisCall && !known.NotRun {
+		return // the script itself failed, and would again
+	}
+	for i := range failed.Ops {
+		op := &failed.Ops[i]
+		id, missed := debtID{key: op.Key, action: op.Action}, debt{op.Limit, op.Cost, op.Token}
+		give, add := op.Action == scripts.ActionGive, op.Action == scripts.ActionAdd
+		switch algorithm := op.Limit.Algorithm; {
+		case algorithm == scripts.Quota && (give || add) && !failed.MayHaveRun:
+			l.add(id, op.Metered || add, missed)
+		case algorithm == scripts.Concurrency && (give || op.Action.IsCharge() && failed.MayHaveRun):
+			id.action, id.lease = scripts.ActionGive, op.Token
+			l.add(id, false, missed)
+		}
+	}
+}
+
+// Forget drops the units that are owed for a bucket.
+func (l *Ledger) Forget(key script.Key) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.debts, debtID{key: key, action: scripts.ActionAdd})
+}
+
+// take removes the debts of the selected clients, and returns them as ops.
+func (l *Ledger) take(selected func(script.Tag) bool) (ops []script.Op) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id, d := range l.debts {
+		if !selected(id.key.Tag()) {
+			continue
+		}
+		delete(l.debts, id)
+		if d.units != 0 {
+			ops = append(ops, script.Op{Action: id.action, Key: id.key, Limit: d.limit, Cost: d.units, Token: d.token})
+		}
+	}
+	if len(l.debts) == 0 {
+		l.debts = nil // a map keeps its memory
+	}
+	return ops
+}
+
+// Repay sends the store what its live shards are owed. It sends one batch at a time,
+// so that a fleet that recovers at once does not swamp Redis.
+func (l *Ledger) Repay(store *batch.Store) {
+	ops := l.take(func(client script.Tag) bool { return !store.BatcherFor(client).Down() })
+	for some := range slices.Chunk(ops, batch.MaxOps) {
+		_ = store.DoAll(new(batch.Job), some, l.Postpone)
+	}
+}
+
+// Clear drops all debts, and returns the quota units that Redis will never count.
+func (l *Ledger) Clear() (units int64) {
+	for _, op := range l.take(func(script.Tag) bool { return true }) {
+		if op.Action == scripts.ActionAdd {
+			units += max(op.Cost, 0)
+		}
+	}
+	return units
+}

@@ -1,0 +1,39 @@
+package redis
+
+import (
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"sluice/internal/redisconn"
+	"sluice/limit/internal/batch"
+)
+
+// skipWaitFor is how long, after a request gave up on a migration, others do not wait for it.
+const skipWaitFor = 10 * time.Second
+
+// slotMoving reports whether a cluster turned a call down, unrun, because its slot
+// is between masters. go-redis returns a redirect only after following several.
+func slotMoving(err error) bool {
+	return slices.ContainsFunc([]string{"TRYAGAIN ", "MOVED ", "ASK ", "CLUSTERDOWN Hash slot not served"},
+		func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
+}
+
+// AwaitSlot repeats a job that failed with err, if that is because its slot moves.
+// A client with several keys can be decided nowhere meanwhile. Its job waits for
+// the timeout outside the batcher, and then fails alone: the shard stays up.
+func (s *Store) AwaitSlot(j *batch.Job, err error) error {
+	client := j.Ops[0].Key.Tag()
+	for ticks := 0; s.options.Mode == redisconn.Cluster && slotMoving(err); ticks++ {
+		sh := s.shardFor(client)
+		if last := sh.gaveUp.Load(); ticks == batch.TicksPerTimeout || last != nil && time.Since(*last) < skipWaitFor {
+			sh.gaveUp.Store(new(time.Now()))
+			s.sampledLog.Warn("a slot has no one master, so some of its clients meet on_failure", redisconn.ErrorField(err))
+			break
+		}
+		batch.Tick(s.options.Timeout, s.pending)
+		err = s.shardFor(client).Do(j)
+	}
+	return err
+}
