@@ -14,6 +14,7 @@ import (
 
 	"sluice/internal/admin"
 	"sluice/internal/config"
+	"sluice/internal/hosts"
 )
 
 // tokenVariable holds the admin token. There is no flag for it: ps would show it.
@@ -57,7 +58,7 @@ func (f *adminFlags) call(do func(admin.API) error) error {
 	default:
 		return fmt.Errorf(`%s has no admin listener: add admin: {listen: "127.0.0.1:9090"} and restart Sluice, or use --admin URL`, f.configPath)
 	}
-	address, err := parseAdminURL(cmp.Or(f.url, reachable(settings.Listen)))
+	address, err := parseAdminURL(cmp.Or(f.url, hosts.Reachable(settings.Listen)))
 	if err != nil {
 		return err
 	}

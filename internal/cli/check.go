@@ -3,14 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sluice/internal/config"
 	"sluice/proxy"
-	"sluice/proxy/backend"
 )
 
 func newCheckCommand(o *options) *cobra.Command {
@@ -85,43 +83,6 @@ func printLimits(out columns, rules []*proxy.Rule) {
 	out.row("LIMIT", "PER", "ALLOWS")
 	for _, rule := range rules {
 		out.row(ruleName(rule), strings.Join(rule.SourceNames(), " + "), describeRule(rule))
-	}
-	out.row()
-}
-
-func printPlans(out columns, table proxy.Config) {
-	if len(table.Plans) == 0 {
-		return
-	}
-	holders := map[string]int{}
-	for _, key := range table.APIKeys.Keys {
-		holders[key.Plan]++
-	}
-	out.row("PLAN", "HELD BY", "LIMITS")
-	for _, plan := range table.Plans {
-		name, heldBy := plan.Name, counted(holders[plan.Name], "key")
-		if name == table.APIKeys.AnonymousPlan {
-			heldBy += " and requests without one"
-		}
-		if len(plan.Rules) == 0 {
-			out.row(name, heldBy, "none")
-		}
-		for _, rule := range plan.Rules {
-			out.row(name, heldBy, ruleName(rule)+": "+rule.Limit.Describe())
-			name, heldBy = "", ""
-		}
-	}
-	out.row()
-}
-
-func printBackends(out columns, table proxy.Config) {
-	named := slices.DeleteFunc(slices.Clone(table.Backends), func(b backend.Config) bool { return b.Name == describeBackend(b) })
-	if len(named) == 0 {
-		return
-	}
-	out.row("BACKEND", "IS")
-	for _, b := range named {
-		out.row(b.Name, describeBackend(b))
 	}
 	out.row()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/internal/config"
+	"sluice/internal/customers"
 )
 
 func newKeysCommand(o *options) *cobra.Command {
@@ -36,14 +37,18 @@ output. A second key for the same ID shares the first one's limits.`,
 			var expires time.Time
 			if cmd.Flags().Changed("expires") {
 				var err error
-				if expires, err = config.ParseExpiry(date); err != nil {
+				if expires, err = customers.ParseExpiry(date); err != nil {
 					return fmt.Errorf("--expires %w", err)
 				}
 				if expires.Before(time.Now()) {
 					return fmt.Errorf("--expires %s is in the past", expires.Format(time.RFC3339))
 				}
 			}
-			secret, err := config.AddKey(o.configPath, args[0], plan, expires)
+			file, err := config.LoadKeysFile(o.configPath)
+			if err != nil {
+				return err
+			}
+			secret, err := file.AddKey(args[0], plan, expires)
 			if err != nil {
 				return err
 			}
@@ -65,7 +70,11 @@ func newKeysListCommand(o *options) *cobra.Command {
 		Short: "List the keys' ids, plans and expiry",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			keys, err := config.ListKeys(o.configPath)
+			file, err := config.LoadKeysFile(o.configPath)
+			if err != nil {
+				return err
+			}
+			keys, err := file.ListKeys()
 			if err != nil {
 				return err
 			}
@@ -80,7 +89,7 @@ func newKeysListCommand(o *options) *cobra.Command {
 }
 
 func describeExpiry(text string) string {
-	expires, err := config.ParseExpiry(text)
+	expires, err := customers.ParseExpiry(text)
 	switch {
 	case text == "":
 		return "never"
@@ -98,7 +107,11 @@ func newKeysRevokeCommand(o *options) *cobra.Command {
 		Short: "Remove every key of an id",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			done, err := config.RevokeKeys(o.configPath, args[0])
+			file, err := config.LoadKeysFile(o.configPath)
+			if err != nil {
+				return err
+			}
+			done, err := file.RevokeKeys(args[0])
 			if err != nil {
 				return err
 			}
@@ -106,8 +119,8 @@ func newKeysRevokeCommand(o *options) *cobra.Command {
 				return errors.New("no key has that id: 'sluice keys list' shows them") // not quoted, in case it is the key
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Revoked %s of %s.\n", counted(done.Removed, "key"), args[0])
-			if done.Faults != nil {
-				cmd.PrintErrf("warning: a running Sluice keeps its old keys, these too, while the file has faults:\n%v\n", done.Faults)
+			if done.Errors != nil {
+				cmd.PrintErrf("warning: a running Sluice keeps its old keys, these too, while the file has faults:\n%v\n", done.Errors)
 			}
 			return nil
 		},

@@ -1,4 +1,4 @@
-// Package cli is the sluice command line: one file a command.
+// Package cli is the sluice command line: the commands and their output.
 package cli
 
 import (
@@ -6,12 +6,14 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"sluice/internal/service"
 )
 
 // Main runs the command in os.Args and returns the exit code. starter is the
 // config that `sluice init` writes.
 func Main(starter []byte) int {
-	tuneCollector()
+	service.TuneCollector()
 	if err := newRootCommand(starter).Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1

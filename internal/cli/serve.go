@@ -1,18 +1,22 @@
 package cli
 
 import (
-	"context"
-	"errors"
+	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"sync"
-	"syscall"
+	"math"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"sluice/internal/config"
+	"sluice/internal/service"
+	"sluice/limit"
+	"sluice/proxy"
+	"sluice/proxy/backend"
 )
 
 func newServeCommand(o *options) *cobra.Command {
@@ -23,46 +27,57 @@ func newServeCommand(o *options) *cobra.Command {
   sluice --config /etc/sluice/config.yaml
   sluice --backend http://127.0.0.1:3000 --rate 10/s --burst 20`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return serve(o, cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			listening := func(cfg *config.Config, at *url.URL) { printDemoCommand(cmd.OutOrStdout(), cfg.Table, at) }
+			return service.Run(service.Options{Load: o.load, Version: buildVersion(), Listening: listening})
+		},
 	}
 	o.addServeFlags(cmd)
 	return cmd
 }
 
-func serve(o *options, stdout io.Writer) error {
-	stop, hangup := make(chan os.Signal, 2), make(chan os.Signal, 1)
-	signal.Notify(hangup, syscall.SIGHUP)
-	signal.Ignore(syscall.SIGPIPE) // a log reader that dies must not take the site with it
-
-	cfg, err := o.load()
-	if err != nil {
-		return err
+// printDemoCommand prints a command to try, if the demo backend is behind the proxy.
+func printDemoCommand(out io.Writer, table *proxy.Table, at *url.URL) {
+	curl := "curl -s"
+	if at.Scheme == "https" {
+		curl = "curl -sk"
 	}
-	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
-
-	// The level applies once the start is logged, so that the addresses always are.
-	level := zap.NewAtomicLevelAt(min(cfg.Log.Level, zap.InfoLevel))
-	log, flush := newLogger(cfg.Log.Format, level)
-	defer flush()
-	captureLibraryLogs(log)
-	s, err := openService(cfg, log, level)
-	if err != nil {
-		return err
+	if n := requestsToBeRefused(table, at.Host); n > 0 {
+		fmt.Fprintf(out, "\nTo see the demo backend answer 200 and then Sluice 429, run:\n\n"+
+			"  %s -o /dev/null -w '%%{http_code}\\n' '%s/?n=[1-%d]'\n\n", curl, at, n)
 	}
-	s.announce(cfg, stdout)
-	level.SetLevel(cfg.Log.Level)
-	failed := s.serve()
+}
 
-	watching, stopWatching := context.WithCancel(context.Background())
-	var watcher sync.WaitGroup
-	watcher.Go(func() { config.Watch(watching, cfg, hangup, s) })
-	select {
-	case <-stop:
-	case err = <-failed:
+// requestsToBeRefused is how many requests for / in a row surely meet a 429. It
+// is 0 if they do not go to the demo backend, or if it would take too many.
+func requestsToBeRefused(table *proxy.Table, host string) int {
+	const (
+		slowestCurl = 100 // requests a second
+		tooMany     = 1000
+	)
+	var m proxy.Match
+	peer := netip.MustParseAddrPort(host).Addr()
+	table.Match(&proxy.Request{Method: http.MethodGet, Host: host, Target: "/?n=1", Peer: peer, Time: time.Now()}, &m)
+	isDemo := func(b backend.Config) bool { return b.Demo && b.Name == m.Route.Backend }
+	if m.Verdict != proxy.Forward || !slices.ContainsFunc(table.Config().Backends, isDemo) {
+		return 0
 	}
-	stopWatching()
-	watcher.Wait()
-
-	s.drain(stop)
-	return errors.Join(err, s.close())
+	fewest := float64(tooMany)
+	for i, charge := range m.Charges {
+		spec := charge.Limit.Spec()
+		if spec.Algorithm == limit.LeakyBucket || spec.MaxWait > 0 {
+			return 0 // it slows curl down to its own pace, so nothing overflows
+		}
+		if spec.Shadow || spec.Algorithm == limit.Concurrency || m.Rules[i].Refunds(http.StatusOK) {
+			continue
+		}
+		count, seconds := spec.Rate.Whole()
+		if spentEach := float64(charge.Cost) - float64(count)/float64(seconds)/slowestCurl; spentEach > 0 {
+			fewest = min(fewest, math.Ceil(float64(charge.Limit.Capacity())/spentEach))
+		}
+	}
+	if fewest == tooMany {
+		return 0
+	}
+	return int(fewest) + 5
 }

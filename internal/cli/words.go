@@ -2,13 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 
 	"sluice/limit"
 	"sluice/proxy"
-	"sluice/proxy/backend"
 )
 
 func counted(n int, noun string) string {
@@ -48,15 +46,4 @@ func describeStatuses(r proxy.StatusRange) string {
 		return strconv.Itoa(r.From)
 	}
 	return fmt.Sprintf("%d-%d", r.From, r.To)
-}
-
-func describeBackend(b backend.Config) string {
-	if b.Demo {
-		return "the built-in demo backend"
-	}
-	text := listed(b.URLs, ", ", (*url.URL).Redacted)
-	if b.MaxInFlight > 0 {
-		text += fmt.Sprintf("; %d at a time, and %d more may wait up to %s", b.MaxInFlight, b.QueueSize, b.QueueTimeout)
-	}
-	return text
 }

@@ -9,93 +9,137 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"sluice/internal/config/yamldoc"
+	"sluice/proxy"
 	"sluice/proxy/backend"
 )
 
 const (
-	demoBackend           = "demo"
-	defaultHealthInterval = 5 * time.Second
+	demoBackend = "demo"
+	maxCount    = 1_000_000_000 // of connections and queue places
 )
 
-func (b *builder) defineBackends(list []backendSettings) []backend.Config {
-	var configs []backend.Config
-	for _, s := range list {
-		c := b.defineBackend(s)
-		if s.Name.text == demoBackend || looksLikeURL(s.Name.text) {
-			b.fault(s.Name, "a route would read %q as a URL or the built-in demo: choose another name", s.Name.text)
-		}
-		b.backends.define(&b.report, s.At, s.Name, &c)
-		configs = append(configs, c)
-	}
-	return configs
+type backendsGroup struct {
+	List []backendSettings `mapstructure:"backends"`
 }
 
-func (b *builder) defineBackend(s backendSettings) backend.Config {
-	c := backend.Defaults(s.Name.text)
-	b.need(s.At, first(s.URLs), "urls: [http://10.0.0.5:8080]")
+type backendSettings struct {
+	At           value              `mapstructure:"@"`
+	Name         value              `mapstructure:"name"`
+	URLs         []value            `mapstructure:"urls"`
+	Balance      value              `mapstructure:"balance"`
+	MaxInFlight  value              `mapstructure:"max_in_flight"`
+	QueueSize    value              `mapstructure:"queue_size"`
+	QueueTimeout value              `mapstructure:"queue_timeout"`
+	Timeout      value              `mapstructure:"timeout"`
+	HealthCheck  healthSettings     `mapstructure:"health_check"`
+	TLS          backendTLSSettings `mapstructure:"tls"`
+	Host         value              `mapstructure:"host"`
+	HeaderCase   []value            `mapstructure:"header_case"`
+}
+
+type healthSettings struct {
+	At       value `mapstructure:"@"`
+	Path     value `mapstructure:"path"`
+	Interval value `mapstructure:"interval" default:"5s"`
+}
+
+type backendTLSSettings struct {
+	At         value `mapstructure:"@"`
+	CAFile     value `mapstructure:"ca_file"`
+	ServerName value `mapstructure:"server_name"`
+}
+
+type definedBackends = definitions[*backend.Config]
+
+func (g backendsGroup) read(r *yamldoc.Report, dir *folder, p *proxy.Config) *definedBackends {
+	backends := &definedBackends{kind: "backend"}
+	for _, s := range g.List {
+		c := s.read(r, dir)
+		if s.Name.Text == demoBackend || looksLikeURL(s.Name.Text) {
+			r.Errorf(s.Name, "a route would read %q as a URL or the built-in demo: choose another name", s.Name.Text)
+		}
+		backends.define(r, s.At, s.Name, &c)
+		p.Backends = append(p.Backends, c)
+	}
+	return backends
+}
+
+func (s backendSettings) read(r *yamldoc.Report, dir *folder) backend.Config {
+	c := backend.Defaults(s.Name.Text)
+	r.Require(s.At, first(s.URLs), "urls: [http://10.0.0.5:8080]")
 	secure := false
 	for _, v := range s.URLs {
-		switch u := b.backendURL(v); {
+		switch u := readBackendURL(r, v); {
 		case u == nil:
-			secure = true // for all that is known
+			secure = true // it may have been https
 		case slices.ContainsFunc(c.URLs, func(other *url.URL) bool { return *other == *u }):
-			b.fault(v, "%q is listed twice: remove one", v.text)
+			r.Errorf(v, "%q is listed twice: remove one", v.Text)
 		default:
 			c.URLs, secure = append(c.URLs, u), secure || u.Scheme == "https"
 		}
 	}
-	c.Balance = backend.Balance(b.choice(s.Balance, "least_busy", "client"))
-	c.MaxInFlight = int(b.integer(s.MaxInFlight, 0, maxCount, 0))
-	c.QueueSize = int(b.integer(s.QueueSize, 0, maxCount, int64(c.QueueSize)))
-	c.QueueTimeout = b.duration(s.QueueTimeout, time.Millisecond, c.QueueTimeout)
-	c.Timeout = b.duration(s.Timeout, time.Millisecond, c.Timeout)
-	if queue := s.QueueSize.or(s.QueueTimeout); queue.given() && !s.MaxInFlight.given() {
-		b.warn(queue, "nothing queues without a cap: set max_in_flight")
+	c.Balance = backend.Balance(r.Choice(s.Balance, "least_busy", "client"))
+	c.MaxInFlight = int(r.Int(s.MaxInFlight, 0, maxCount, 0))
+	c.QueueSize = int(r.Int(s.QueueSize, 0, maxCount, int64(c.QueueSize)))
+	c.QueueTimeout = r.Duration(s.QueueTimeout, time.Millisecond, c.QueueTimeout)
+	c.Timeout = r.Duration(s.Timeout, time.Millisecond, c.Timeout)
+	if queue := s.QueueSize.Or(s.QueueTimeout); queue.Given() && !s.MaxInFlight.Given() {
+		r.Warnf(queue, "nothing queues without a cap: set max_in_flight")
 	}
-	if check := s.HealthCheck; check.At.given() {
-		b.need(check.At, check.Path, "path: /health")
+	if check := s.HealthCheck; check.At.Given() {
+		r.Require(check.At, check.Path, "path: /health")
 		c.HealthCheck = &backend.HealthCheck{
-			Path:     b.target(check.Path),
-			Interval: b.duration(check.Interval, 10*time.Millisecond, defaultHealthInterval),
+			Path:     readTarget(r, check.Path),
+			Interval: r.Duration(check.Interval, 10*time.Millisecond, 0),
 		}
 	}
-	c.TLS = backend.TLS{RootsPEM: b.roots(s.TLS.CAFile).text, ServerName: b.hostName(s.TLS.ServerName)}
-	if s.TLS.At.given() && !secure {
-		b.warn(s.TLS.At, "is not used, since no URL is https: change the URLs, or remove it")
+	c.TLS = backend.TLS{RootsPEM: dir.readRoots(r, s.TLS.CAFile).text, ServerName: readHost(r, s.TLS.ServerName)}
+	if s.TLS.At.Given() && !secure {
+		r.Warnf(s.TLS.At, "is not used, since no URL is https: change the URLs, or remove it")
 	}
-	c.Host = b.hostName(s.Host)
+	c.Host = readHost(r, s.Host)
 	for _, v := range s.HeaderCase {
-		c.HeaderCase = append(c.HeaderCase, b.headerName(v))
+		c.HeaderCase = append(c.HeaderCase, readHeaderName(r, v))
 	}
 	return c
 }
 
-func (b *builder) hostName(v value) string {
-	if !httpguts.ValidHostHeader(b.filled(v)) {
-		b.fault(v, "%q is not a host: write the name alone, such as app.internal", v.text)
+func readHost(r *yamldoc.Report, v value) string {
+	if !httpguts.ValidHostHeader(r.NonEmpty(v)) {
+		r.Errorf(v, "%q is not a host: write the name alone, such as app.internal", v.Text)
 	}
-	return v.text
+	return v.Text
+}
+
+// readTarget reads what follows the host in a URL that Sluice asks for.
+func readTarget(r *yamldoc.Report, v value) string {
+	_, err := url.ParseRequestURI(v.Text)
+	if v.Usable() && (err != nil || !strings.HasPrefix(v.Text, "/") || strings.ContainsAny(v.Text, " #")) {
+		r.Errorf(v, "%q is not a path: start it with /, and leave out spaces and #", v.Text)
+	}
+	return v.Text
 }
 
 func looksLikeURL(text string) bool { return strings.ContainsAny(text, ":/") }
 
-// backendURL reads a scheme, host and port. It returns nil after a fault.
-func (b *builder) backendURL(v value) *url.URL {
+// readBackendURL reads a scheme, host and port. It returns nil after an error.
+func readBackendURL(r *yamldoc.Report, v value) *url.URL {
 	// What follows a ? or comes before an @ may be a secret.
-	shown, _, _ := strings.Cut(v.text, "?")
-	u, err := url.Parse(v.text)
+	shown, _, _ := strings.Cut(v.Text, "?")
+	u, err := url.Parse(v.Text)
 	switch {
-	case v.spoiled:
-	case strings.Contains(v.text, "@"):
-		b.fault(v, "a backend's URL cannot hold a user or password: remove them; clients' Authorization headers pass through")
+	case v.Invalid:
+	case strings.Contains(v.Text, "@"):
+		r.Errorf(v, "a backend's URL cannot hold a user or password: remove them; clients' Authorization headers pass through")
 	case !strings.Contains(shown, "://") && shown != "" && !strings.Contains(shown, "/"):
-		b.fault(v, "%q has no scheme: write http://%s", shown, shown)
+		r.Errorf(v, "%q has no scheme: write http://%s", shown, shown)
 	case err != nil || u.Hostname() == "" || !validPort(u.Port()):
-		b.fault(v, "%q is not a URL: write one such as http://10.0.0.5:8080", shown)
+		r.Errorf(v, "%q is not a URL: write one such as http://10.0.0.5:8080", shown)
 	case !slices.Contains([]string{"http", "https", "h2c"}, u.Scheme):
-		b.fault(v, "%q has an unknown scheme: use http, https or h2c", shown)
-	case u.Path != "" && u.Path != "/" || strings.ContainsAny(v.text, "?#"):
-		b.fault(v, "%q has a path or query, but requests keep their own: write %s://%s", shown, u.Scheme, u.Host)
+		r.Errorf(v, "%q has an unknown scheme: use http, https or h2c", shown)
+	case u.Path != "" && u.Path != "/" || strings.ContainsAny(v.Text, "?#"):
+		r.Errorf(v, "%q has a path or query, but requests keep their own: write %s://%s", shown, u.Scheme, u.Host)
 	default:
 		return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}
 	}
@@ -109,23 +153,23 @@ func validPort(port string) bool {
 
 // routeBackend returns the name of the pool that a route's backend means. One
 // for a URL or the demo is made here, and added to implicit.
-func (b *builder) routeBackend(v value, implicit map[string]backend.Config) string {
-	c := backend.Defaults(v.text)
+func routeBackend(r *yamldoc.Report, backends *definedBackends, v value, implicit map[string]backend.Config) string {
+	c := backend.Defaults(v.Text)
 	switch {
-	case v.text == demoBackend:
+	case v.Text == demoBackend:
 		c.Demo = true
-	case looksLikeURL(v.text):
-		u := b.backendURL(v)
+	case looksLikeURL(v.Text):
+		u := readBackendURL(r, v)
 		if u == nil {
 			return ""
 		}
 		c.Name, c.URLs = u.String(), []*url.URL{u}
-	case len(b.backends.names) == 0 && !b.backends.partial:
-		b.fault(v, "%q is not a backend: write a URL such as http://127.0.0.1:3000, demo, or a name defined under backends", v.text)
+	case len(backends.names) == 0 && !backends.incomplete:
+		r.Errorf(v, "%q is not a backend: write a URL such as http://127.0.0.1:3000, demo, or a name defined under backends", v.Text)
 		return ""
 	default:
-		b.backends.find(&b.report, v)
-		return v.text
+		backends.find(r, v)
+		return v.Text
 	}
 	implicit[c.Name] = c
 	return c.Name

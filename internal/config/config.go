@@ -1,103 +1,113 @@
 // Package config turns the config file, and the keys and certificates that it
-// names, into the typed values that the other packages take, and follows those
-// files as they change.
+// names, into the typed values that the other packages take.
 //
-// A load has three steps. A walk over the YAML checks its shape and keeps each
-// scalar's exact text and line. A fresh viper lays that between the defaults
-// and the overrides. A builder parses the result and checks its parts against
-// each other. Each step records faults and goes on, so one run reports them all.
+// A load has three steps. Package yamldoc checks the file's shape, and keeps each
+// scalar's exact text and line. Viper lays the environment and the flags over
+// that. Then each section's reader, which shares a file with its settings and
+// their defaults, parses the text. Each step records errors and goes on, so one
+// run reports them all.
 package config
 
 import (
 	"strconv"
-	"time"
 
-	"go.uber.org/zap/zapcore"
-
-	"sluice/limit"
+	"sluice/internal/config/files"
+	"sluice/internal/config/yamldoc"
+	"sluice/internal/customers"
 	"sluice/proxy"
-	"sluice/proxy/server"
 )
 
 // Config is a valid configuration, ready to serve.
 type Config struct {
-	Server          server.Config
-	Redis           *limit.RedisOptions // nil for the embedded store
-	RedisRoots      string              // the contents of Redis.CAFile
-	StateFile       string
-	Table           *proxy.Table
-	Admin           Admin
-	Log             Log
-	ShutdownTimeout time.Duration
-	KeysFile        string   // "" without api_keys
-	Warnings        []string // about settings that work, but probably not as meant
+	Listener
+	Store
+	Customers
+	Process
+	Table    *proxy.Table
+	Warnings []string // about settings that work, but probably not as meant
 
 	path      string // "" for a Quick config
 	overrides Overrides
-	sources   sources
-	keys      keySet
-	keyPair   []string // the files of Server.Certificate
+	files     files.Set
 }
-
-// Admin describes the admin listener, which is off when Listen is empty.
-type Admin struct{ Listen, Token string }
-
-// Log says how to write the log.
-type Log struct {
-	Level  zapcore.Level
-	Format LogFormat
-}
-
-// LogFormat is how log lines are encoded.
-type LogFormat uint8
-
-// The values of log.format.
-const (
-	LogAuto LogFormat = iota // LogConsole on a terminal, and LogJSON elsewhere
-	LogJSON
-	LogConsole
-)
 
 // Overrides are the flags that win over the file and over SLUICE_LISTEN and
 // SLUICE_REDIS_URL. An empty one overrides nothing.
 type Overrides struct{ Listen, RedisURL string }
 
 // Load reads the config file at path and the files that it names. The error
-// lists every fault, one a line. It is fs.ErrNotExist only when path itself is
-// missing.
+// lists every problem in them, one a line. It is fs.ErrNotExist only when path
+// itself is missing.
 func Load(path string, o Overrides) (*Config, error) {
-	return newBuilder(path, o).load()
-}
-
-// LoadAdmin reads just the admin section of the config at path: it opens no
-// other file, and faults in other sections do not stop it. With an error,
-// Listen is still set if only the token is at fault.
-func LoadAdmin(path string) (Admin, error) {
-	b := newBuilder(path, Overrides{})
-	s, err := b.readSettings()
-	if err != nil {
-		return Admin{}, err
+	c := &Config{path: path, overrides: o}
+	if err := c.load(nil, nil); err != nil {
+		return nil, err
 	}
-	before := b.faults.count
-	a := b.admin(s.Admin)
-	switch {
-	case s.Admin.At.spoiled:
-		return Admin{}, b.err()
-	case s.Admin.Listen.spoiled || s.Admin.Token.spoiled || b.faults.count > before:
-		return Admin{Listen: a.Listen}, b.err()
-	}
-	return a, nil
+	return c, nil
 }
 
 // Quick is the config of one backend behind one limit for each address, with no
 // file. A burst of 0 is the default one.
 func Quick(backendURL, rate string, burst int64, o Overrides) (*Config, error) {
-	name := value{key: "name", text: "per-ip"}
-	rule := tree{atKey: name, "name": name, "rate": flag("--rate", rate)}
+	name := value{Key: "name", Text: "per-ip"}
+	rule := yamldoc.Tree{yamldoc.AtKey: name, "name": name, "rate": flag("--rate", rate)}
 	if burst != 0 {
 		rule["burst"] = flag("--burst", strconv.FormatInt(burst, 10))
 	}
 	to := flag("--backend", backendURL)
-	route := tree{atKey: to, "name": value{key: "name", text: "site"}, "backend": to, "limits": []any{name}}
-	return newBuilder("", o).build(tree{"limits": []any{rule}, "routes": []any{route}})
+	route := yamldoc.Tree{yamldoc.AtKey: to, "name": value{Key: "name", Text: "site"}, "backend": to, "limits": []any{name}}
+	s, err := applyOverrides(yamldoc.Tree{"limits": []any{rule}, "routes": []any{route}}, o)
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{overrides: o}
+	if err := c.read(new(yamldoc.Report), newFolder("", nil), s, nil); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// load fills in c from its path and overrides. It prefers the given files to
+// the disk. Even after an error, c holds the files and keys that were read.
+func (c *Config) load(given files.Set, earlierKeys []*customers.Parsed) error {
+	r, dir := new(yamldoc.Report), newFolder(c.path, given)
+	c.files = dir.files
+	s, err := readSettings(r, dir, c.path, c.overrides)
+	if err != nil {
+		return err
+	}
+	return c.read(r, dir, s, earlierKeys)
+}
+
+// read runs each section's reader, and then the checks that span sections.
+func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys []*customers.Parsed) (err error) {
+	var p proxy.Config
+	s.Clients.read(r, &p)
+	limits := s.Limits.read(r, r.Bool(s.Shadow), &p)
+	plans := s.Plans.read(r, limits, &p)
+	c.Customers = s.Customers.read(r, dir, plans, earlierKeys, &p)
+	backends := s.Backends.read(r, dir, &p)
+	s.Routes.read(r, s, limits, backends, &p)
+	c.Listener = s.Listener.read(r, dir, s.Clients.Section, p.Clients)
+	c.Store = s.Store.read(r, dir)
+	c.Process = s.Process.read(r, &p)
+
+	checkRouteLimits(r, s, plans, p)
+	checkKeysInUse(r, s, limits, p.Routes)
+	checkMetering(r, limits, p)
+	checkAddresses(r, s, c, p)
+	limits.warnUnused(r, "list it in the limits of a route or plan")
+	backends.warnUnused(r, "make it a route's backend")
+	if err := r.Err(); err != nil {
+		return err
+	}
+	if c.Table, err = proxy.NewTable(p); err != nil {
+		r.Errorf(s.At, "%v", err)
+		return r.Err()
+	}
+	if c.files.HasPipe() {
+		r.Warnf(s.At, "a pipe can be read only once, so nothing reloads: use files to change settings or keys while serving")
+	}
+	c.Warnings = r.Warnings()
+	return nil
 }

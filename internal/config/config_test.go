@@ -93,6 +93,12 @@ func TestDefaults(t *testing.T) {
 		[]any{proxy.Clients{IPHeader: "X-Forwarded-For", IPv6Prefix: 64}, true, proxy.AccessRefused})
 }
 
+func TestRedisDefaultsAreTheLibrarys(t *testing.T) {
+	equal(t, "redis", *load(t, site(t, oneRoute+"redis: {url: 'redis://cache'}")).Redis, limit.RedisOptions{
+		URL: "redis://cache", Mode: limit.Single, Prefix: limit.DefaultPrefix, Timeout: limit.DefaultTimeout, OnFailure: limit.FailLocal,
+	})
+}
+
 func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	path := site(t, oneRoute+"listen: ':1'\nredis: {url: 'redis://file', prefix: p}")
 	check := func(o Overrides, want string) {
@@ -109,7 +115,7 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	write(t, path, oneRoute)
 	check(Overrides{}, ":2 redis://variable sluice")
 	t.Setenv("SLUICE_LISTEN", "80")
-	equal(t, "fault", faults(t, path), `SLUICE_LISTEN: "80" is only a port: write "127.0.0.1:80", or ":80" for every interface`)
+	equal(t, "fault", loadErrors(t, path), `SLUICE_LISTEN: "80" is only a port: write "127.0.0.1:80", or ":80" for every interface`)
 }
 
 func TestVariablesAreTextNotYAML(t *testing.T) {

@@ -8,53 +8,73 @@ import (
 	"strings"
 	"time"
 
+	"sluice/internal/config/yamldoc"
 	"sluice/limit"
 	"sluice/proxy"
 )
+
+const maxUnits = 1_000_000_000_000 // of a limit's units
+
+type limitsGroup struct {
+	List []limitSettings `mapstructure:"limits"`
+}
+
+type limitSettings struct {
+	Size       sizeSettings `mapstructure:",squash"`
+	Algorithm  value        `mapstructure:"algorithm"`
+	Timezone   value        `mapstructure:"timezone"`
+	Per        []value      `mapstructure:"per"`
+	IgnoreCost value        `mapstructure:"ignore_cost"`
+	Shadow     value        `mapstructure:"shadow"`
+	RefundOn   []value      `mapstructure:"refund_on"`
+	Ban        value        `mapstructure:"ban"`
+}
 
 // A definedLimit is an entry of limits, with what a plan needs to resize it.
 type definedLimit struct {
 	settings limitSettings
 	spec     limit.Spec  // as written, so that a default burst follows a plan's rate
-	rule     *proxy.Rule // nil if the entry has a fault
+	rule     *proxy.Rule // nil if the entry has an error
 }
 
-func (b *builder) defineLimits(list []limitSettings, allShadow bool) []*proxy.Rule {
-	var rules []*proxy.Rule
-	for _, s := range list {
-		defined := b.defineLimit(s, allShadow)
-		b.limits.define(&b.report, s.Size.At, s.Size.Name, defined)
+type definedLimits = definitions[*definedLimit]
+
+func (g limitsGroup) read(r *yamldoc.Report, allShadow bool, p *proxy.Config) *definedLimits {
+	limits := &definedLimits{kind: "limit"}
+	for _, s := range g.List {
+		defined := s.read(r, allShadow)
+		limits.define(r, s.Size.At, s.Size.Name, defined)
 		if defined.rule != nil {
-			rules = append(rules, defined.rule)
+			p.Rules = append(p.Rules, defined.rule)
 		}
 	}
-	return rules
+	return limits
 }
 
-func (b *builder) defineLimit(s limitSettings, allShadow bool) *definedLimit {
+func (s limitSettings) read(r *yamldoc.Report, allShadow bool) *definedLimit {
 	name := s.Size.Name
-	if strings.ContainsFunc(name.text, func(c rune) bool { return c > '~' || c == '"' || c == '\\' }) {
-		b.fault(name, `%q cannot stand in a RateLimit header: use ASCII, without " and \`, name.text)
+	if strings.ContainsFunc(name.Text, func(c rune) bool { return c > '~' || c == '"' || c == '\\' }) {
+		r.Errorf(name, `%q cannot stand in a RateLimit header: use ASCII, without " and \`, name.Text)
 	}
-	rule := &proxy.Rule{Per: b.per(s.Per), IgnoreCost: b.boolean(s.IgnoreCost), RefundOn: b.statuses(s.RefundOn)}
+	rule := &proxy.Rule{Per: readPer(r, s.Per), IgnoreCost: r.Bool(s.IgnoreCost), RefundOn: readStatuses(r, s.RefundOn)}
 	d := &definedLimit{settings: s, spec: limit.Spec{
-		Name:       name.text,
-		Timezone:   b.timezone(s.Timezone),
-		Shadow:     b.boolean(s.Shadow) || allShadow,
-		Ban:        b.duration(s.Ban, 0, 0),
+		Name:       name.Text,
+		Timezone:   readTimezone(r, s.Timezone),
+		Shadow:     r.Bool(s.Shadow) || allShadow,
+		Ban:        r.Duration(s.Ban, 0, 0),
 		Refundable: len(s.RefundOn) > 0,
 	}}
 	if d.spec.Ban > 0 && len(rule.Per) > 0 && !slices.ContainsFunc(rule.Per, tellsClientsApart) {
-		b.fault(s.Ban, "with per: %s, one client would get everyone banned: remove ban, or count per ip or api_key", rule.Per[0])
+		r.Errorf(s.Ban, "with per: %s, one client would get everyone banned: remove ban, or count per ip or api_key", rule.Per[0])
 	}
 	var err error
-	if s.Algorithm.given() {
-		if d.spec.Algorithm, err = limit.ParseAlgorithm(strings.ToLower(s.Algorithm.text)); err != nil {
-			b.fault(s.Algorithm, "%v", err)
+	if s.Algorithm.Given() {
+		if d.spec.Algorithm, err = limit.ParseAlgorithm(strings.ToLower(s.Algorithm.Text)); err != nil {
+			r.Errorf(s.Algorithm, "%v", err)
 		}
 	}
-	if readable := b.resize(&d.spec, s.Size); readable && err == nil {
-		if rule.Limit = b.newLimit(d.spec, s); rule.Limit != nil {
+	if readable := resize(r, &d.spec, s.Size); readable && err == nil {
+		if rule.Limit = newLimit(r, d.spec, s); rule.Limit != nil {
 			d.rule = rule
 		}
 	}
@@ -65,26 +85,8 @@ func tellsClientsApart(s proxy.Source) bool {
 	return s.Kind != proxy.FromGlobal && s.Kind != proxy.FromRoute
 }
 
-// resize sets the sizes that s gives, and reports whether it could read them all.
-func (b *builder) resize(spec *limit.Spec, s sizeSettings) bool {
-	before := b.faults.count
-	if s.Rate.usable() {
-		var err error
-		if spec.Rate, err = limit.ParseRate(s.Rate.text); err != nil {
-			b.fault(s.Rate, "%v", err)
-		}
-	}
-	spec.Burst = b.integer(s.Burst, 1, maxUnits, spec.Burst)
-	spec.Max = b.integer(s.Max, 1, maxUnits, spec.Max)
-	spec.MaxWait = b.duration(s.MaxWait, 0, spec.MaxWait)
-	if s.Initial.usable() {
-		spec.Initial = new(b.integer(s.Initial, 0, maxUnits, 0))
-	}
-	return b.faults.count == before && !s.At.spoiled && !s.Rate.spoiled && !s.Burst.spoiled && !s.Max.spoiled
-}
-
-// newLimit reports each of the spec's faults at the setting in s that caused it.
-func (b *builder) newLimit(spec limit.Spec, s limitSettings) *limit.Limit {
+// newLimit reports each of the spec's errors at the setting in s that caused it.
+func newLimit(r *yamldoc.Report, spec limit.Spec, s limitSettings) *limit.Limit {
 	l, err := limit.New(spec)
 	if err == nil {
 		return l
@@ -93,28 +95,28 @@ func (b *builder) newLimit(spec limit.Spec, s limitSettings) *limit.Limit {
 		"rate": s.Size.Rate, "burst": s.Size.Burst, "initial": s.Size.Initial, "max_wait": s.Size.MaxWait,
 		"max": s.Size.Max, "timezone": s.Timezone, "ban": s.Ban, "refund_on": first(s.RefundOn),
 	}
-	for _, err := range err.(interface{ Unwrap() []error }).Unwrap() { // New joins its faults
-		if fault, ok := errors.AsType[*limit.SpecError](err); ok && fault.Setting != "name" {
+	for _, err := range err.(interface{ Unwrap() []error }).Unwrap() { // New joins its errors
+		if specErr, ok := errors.AsType[*limit.SpecError](err); ok && specErr.Setting != "name" {
 			at := s.Size.At
-			at.key = fault.Setting
-			b.fault(places[fault.Setting].or(at), "%s", fault.Problem)
+			at.Key = specErr.Setting
+			r.Errorf(places[specErr.Setting].Or(at), "%s", specErr.Problem)
 		}
 	}
 	return nil
 }
 
-func (b *builder) per(values []value) []proxy.Source {
+func readPer(r *yamldoc.Report, values []value) []proxy.Source {
 	var sources []proxy.Source
 	for _, v := range values {
-		switch source, err := proxy.ParseSource(v.text); {
+		switch source, err := proxy.ParseSource(v.Text); {
 		case err != nil:
-			b.fault(v, "%v", err)
+			r.Errorf(v, "%v", err)
 		case source.Kind == proxy.FromBearer:
-			b.fault(v, "bearer is only for api_keys.from: write api_key, or header:Authorization")
+			r.Errorf(v, "bearer is only for api_keys.from: write api_key, or header:Authorization")
 		case source.Kind == proxy.FromGlobal && len(values) > 1:
-			b.fault(v, "global is one bucket for everyone: use it alone, or leave it out")
+			r.Errorf(v, "global is one bucket for everyone: use it alone, or leave it out")
 		case slices.Contains(sources, source):
-			b.fault(v, "%q is listed twice: remove one", v.text)
+			r.Errorf(v, "%q is listed twice: remove one", v.Text)
 		default:
 			sources = append(sources, source)
 		}
@@ -124,12 +126,12 @@ func (b *builder) per(values []value) []proxy.Source {
 
 var statusPattern = regexp.MustCompile(`^[1-5](\d\d|xx)$`)
 
-func (b *builder) statuses(values []value) []proxy.StatusRange {
+func readStatuses(r *yamldoc.Report, values []value) []proxy.StatusRange {
 	var ranges []proxy.StatusRange
 	for _, v := range values {
-		text := strings.ToLower(v.text)
+		text := strings.ToLower(v.Text)
 		if !statusPattern.MatchString(text) {
-			b.fault(v, "%q is not a status: write a list of codes or classes, such as [302, 5xx]", v.text)
+			r.Errorf(v, "%q is not a status: write a list of codes or classes, such as [302, 5xx]", v.Text)
 			continue
 		}
 		from, _ := strconv.Atoi(strings.ReplaceAll(text, "x", "0"))
@@ -139,27 +141,27 @@ func (b *builder) statuses(values []value) []proxy.StatusRange {
 	return ranges
 }
 
-func (b *builder) timezone(v value) *time.Location {
-	if !v.usable() {
+func readTimezone(r *yamldoc.Report, v value) *time.Location {
+	if !v.Usable() {
 		return nil
 	}
 	// Local would give each instance a calendar of its own.
-	zone, err := time.LoadLocation(v.text)
-	if err != nil || zone == time.Local || v.text == "" {
-		b.fault(v, "%q is not a time zone: write an IANA name, such as Europe/Berlin or UTC", v.text)
+	zone, err := time.LoadLocation(v.Text)
+	if err != nil || zone == time.Local || v.Text == "" {
+		r.Errorf(v, "%q is not a time zone: write an IANA name, such as Europe/Berlin or UTC", v.Text)
 		return nil
 	}
 	return zone
 }
 
-// useLimit finds a limit that a route or plan lists. It returns nil after a fault.
-func (b *builder) useLimit(name value, listed map[string]bool) *definedLimit {
-	defined, ok := b.limits.find(&b.report, name)
-	if ok && listed[name.text] {
-		b.fault(name, "%q is listed twice: remove one", name.text)
+// useLimit finds a limit that a route or plan lists. It returns nil after an error.
+func useLimit(r *yamldoc.Report, limits *definedLimits, name value, listed map[string]bool) *definedLimit {
+	defined, ok := limits.find(r, name)
+	if ok && listed[name.Text] {
+		r.Errorf(name, "%q is listed twice: remove one", name.Text)
 		return nil
 	}
-	listed[name.text] = true
+	listed[name.Text] = true
 	if !ok || defined.rule == nil {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
+
+	"sluice/internal/config/yamldoc"
 )
 
 const schemaPath = "../../config.schema.json"
@@ -41,28 +42,18 @@ func (n schemaNode) collect(prefix string, found map[string]schemaNode) {
 	}
 }
 
-func settingKeys(t reflect.Type, prefix string) (keys []string) {
-	if t.Kind() == reflect.Slice {
-		t = t.Elem()
-	}
-	if t == valueType {
-		return nil
-	}
-	for key, field := range shapeOf(t).fields {
-		keys = append(append(keys, prefix+key), settingKeys(field.Type, prefix+key+".")...)
-	}
-	slices.Sort(keys)
-	return keys
-}
+func settingKeys() []string { return slices.Sorted(maps.Keys(yamldoc.Settings[settings]())) }
 
 func TestSchemaFollowsTheCode(t *testing.T) {
 	var root schemaNode
 	must(t, json.Unmarshal([]byte(read(t, schemaPath)), &root))
 	found := map[string]schemaNode{}
 	root.collect("", found)
-	equal(t, "settings", slices.Sorted(maps.Keys(found)), settingKeys(reflect.TypeFor[settings](), ""))
-	for key, text := range defaults {
-		equal(t, "default of "+key, fmt.Sprint(found[key].Default), text)
+	equal(t, "settings", slices.Sorted(maps.Keys(found)), settingKeys())
+	for key, tag := range yamldoc.Settings[settings]() {
+		if text, ok := tag.Lookup("default"); ok {
+			equal(t, "default of "+key, fmt.Sprint(found[key].Default), text)
+		}
 	}
 	for key, node := range found {
 		if node.Description == "" {
@@ -77,7 +68,7 @@ func TestSchemaFollowsTheCode(t *testing.T) {
 		if found[section].Items != nil {
 			entry = "[" + entry + "]"
 		}
-		got := faults(t, site(t, section+": "+entry))
+		got := loadErrors(t, site(t, section+": "+entry))
 		if want := "use one of " + strings.Join(node.AnyOf[0].Enum, ", ") + "\n"; !strings.Contains(got+"\n", want) {
 			t.Errorf("%s: the schema says %q, and the code:\n%s", key, want, got)
 		}
@@ -86,7 +77,7 @@ func TestSchemaFollowsTheCode(t *testing.T) {
 
 func TestManualNamesEverySetting(t *testing.T) {
 	page := read(t, "../../docs/configuration.md")
-	for _, key := range settingKeys(reflect.TypeFor[settings](), "") {
+	for _, key := range settingKeys() {
 		name := key[strings.LastIndex(key, ".")+1:]
 		if !regexp.MustCompile("[`.]" + name + "[`.]").MatchString(page) {
 			t.Errorf("%s is missing", key)
@@ -96,6 +87,7 @@ func TestManualNamesEverySetting(t *testing.T) {
 
 var (
 	yamlBlockPattern = regexp.MustCompile("(?ms)^```ya?ml\n(.*?)^```")
+	variablePattern  = regexp.MustCompile(`\$\{(\w+)\}`)
 	routesPattern    = regexp.MustCompile(`(?m)^routes:`)
 )
 
@@ -126,7 +118,7 @@ func TestDocsConfigsLoadAndFitTheSchema(t *testing.T) {
 				for _, variable := range variablePattern.FindAllStringSubmatch(text, -1) {
 					if name := variable[1]; strings.HasSuffix(name, "REDIS_URL") {
 						t.Setenv(name, "redis://cache")
-					} else if name != "" {
+					} else {
 						t.Setenv(name, "secret")
 					}
 				}

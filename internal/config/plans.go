@@ -1,49 +1,105 @@
 package config
 
 import (
+	"fmt"
+	"sync"
+
+	"sluice/internal/config/yamldoc"
 	"sluice/limit"
 	"sluice/proxy"
 )
+
+type plansGroup struct {
+	List []planSettings `mapstructure:"plans"`
+}
+
+type planSettings struct {
+	At     value          `mapstructure:"@"`
+	Name   value          `mapstructure:"name"`
+	Limits []sizeSettings `mapstructure:"limits" plain:"name"`
+}
+
+// sizeSettings are the part of a limit that a plan may change. In a plan, a
+// name alone stands for one that changes nothing.
+type sizeSettings struct {
+	At      value `mapstructure:"@"`
+	Name    value `mapstructure:"name"`
+	Rate    value `mapstructure:"rate"`
+	Burst   value `mapstructure:"burst"`
+	Initial value `mapstructure:"initial"`
+	MaxWait value `mapstructure:"max_wait"`
+	Max     value `mapstructure:"max"`
+}
+
+// ExplainKey answers a plan that tries to change another setting of a limit.
+func (sizeSettings) ExplainKey(key string) string {
+	if _, ok := limitKeys()[key]; ok {
+		return fmt.Sprintf("a plan changes only a limit's size: set %s where the limit is defined", key)
+	}
+	return ""
+}
+
+var limitKeys = sync.OnceValue(yamldoc.Settings[limitSettings])
 
 type definedPlan struct {
 	proxy.Plan
 	at []value // where each of Rules is named
 }
 
-func (b *builder) definePlans(list []planSettings) []proxy.Plan {
-	var plans []proxy.Plan
-	for _, s := range list {
-		plan := &definedPlan{Plan: proxy.Plan{Name: s.Name.text}}
+type definedPlans = definitions[*definedPlan]
+
+func (g plansGroup) read(r *yamldoc.Report, limits *definedLimits, p *proxy.Config) *definedPlans {
+	plans := &definedPlans{kind: "plan"}
+	for _, s := range g.List {
+		plan := &definedPlan{Plan: proxy.Plan{Name: s.Name.Text}}
 		listed := map[string]bool{}
 		for _, size := range s.Limits {
-			if !b.need(size.At, size.Name, "name: my-limit") {
+			if !r.Require(size.At, size.Name, "name: my-limit") {
 				continue
 			}
-			if rule := b.resized(b.useLimit(size.Name, listed), size); rule != nil {
+			if rule := resized(r, useLimit(r, limits, size.Name, listed), size); rule != nil {
 				plan.Rules, plan.at = append(plan.Rules, rule), append(plan.at, size.At)
 			}
 		}
-		b.plans.define(&b.report, s.At, s.Name, plan)
-		plans = append(plans, plan.Plan)
+		plans.define(r, s.At, s.Name, plan)
+		p.Plans = append(p.Plans, plan.Plan)
 	}
 	return plans
 }
 
-// resized returns a limit's rule at a plan's size, or nil after a fault.
-func (b *builder) resized(base *definedLimit, size sizeSettings) *proxy.Rule {
+// resized returns a limit's rule at a plan's size, or nil after an error.
+func resized(r *yamldoc.Report, base *definedLimit, size sizeSettings) *proxy.Rule {
 	if base == nil {
-		b.resize(&limit.Spec{}, size) // for its own faults
+		resize(r, &limit.Spec{}, size) // for its own errors
 		return nil
 	}
 	if size == (sizeSettings{At: size.At, Name: size.Name}) {
 		return base.rule
 	}
 	spec, rule := base.spec, *base.rule
-	if !b.resize(&spec, size) {
+	if !resize(r, &spec, size) {
 		return nil
 	}
-	if rule.Limit = b.newLimit(spec, limitSettings{Size: size}); rule.Limit == nil {
+	if rule.Limit = newLimit(r, spec, limitSettings{Size: size}); rule.Limit == nil {
 		return nil
 	}
 	return &rule
+}
+
+// resize sets the sizes that s gives, and reports whether it could read them all.
+func resize(r *yamldoc.Report, spec *limit.Spec, s sizeSettings) bool {
+	before := r.ErrorCount()
+	if s.Rate.Usable() {
+		var err error
+		if spec.Rate, err = limit.ParseRate(s.Rate.Text); err != nil {
+			r.Errorf(s.Rate, "%v", err)
+		}
+	}
+	spec.Burst = r.Int(s.Burst, 1, maxUnits, spec.Burst)
+	spec.Max = r.Int(s.Max, 1, maxUnits, spec.Max)
+	spec.MaxWait = r.Duration(s.MaxWait, 0, spec.MaxWait)
+	if s.Initial.Usable() {
+		spec.Initial = new(r.Int(s.Initial, 0, maxUnits, 0))
+	}
+	return r.ErrorCount() == before && !s.At.Invalid && !s.Rate.Invalid && !s.Burst.Invalid && !s.Max.Invalid
 }

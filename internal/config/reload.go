@@ -1,29 +1,64 @@
 package config
 
 import (
+	"context"
 	"maps"
+	"os"
 	"slices"
+
+	"sluice/internal/config/files"
+	"sluice/internal/config/watch"
+	"sluice/internal/customers"
 )
 
-// reload puts the files in force: all together or, failing that, those that are good.
-func (w *watcher) reload(files sources) {
-	read, err := w.try(files)
-	w.seen = read
-	if err == nil {
-		return
-	}
-	w.salvage(files)
-	// A load that fails early reads few files, but a save of any deserves an answer.
-	w.seen = w.current.sources.with(files, slices.Collect(maps.Keys(w.current.sources)))
-	maps.Copy(w.seen, read)
-	w.to.Failed(err)
+// A Reloader takes what Watch finds.
+type Reloader interface {
+	// Apply puts a config in force, or changes nothing. Changed names the files
+	// that differ from those of the config before it.
+	Apply(next *Config, changed []string) error
+	// Failed says why some of the files are not in force. It follows any Apply of the others.
+	Failed(error)
 }
 
-// salvage tries each changed file with the others as they are in force, so that
-// a fault in one holds back no revocation or renewal in another.
-func (w *watcher) salvage(files sources) {
-	c := w.current
-	changed := slices.DeleteFunc(files.changedFrom(c.sources), func(path string) bool { return c.sources[path].info == nil })
+// Watch follows the files that current was made from until ctx ends. It reloads
+// once for each change in their contents, and for each signal on force.
+func Watch(ctx context.Context, current *Config, force <-chan os.Signal, to Reloader) {
+	if current.path == "" || current.files.HasPipe() {
+		<-ctx.Done()
+		return
+	}
+	state := reloadState{current: current, to: to}
+	w := watch.Watcher{Files: current.files, Force: force, Reload: state.reload}
+	w.Run(ctx)
+}
+
+// A reloadState is what lasts from one reload to the next.
+type reloadState struct {
+	current  *Config           // the one in force
+	rejected *customers.Parsed // the last keys that were parsed but not put in force, or nil
+	to       Reloader
+}
+
+// reload puts the files in force: all together or, failing that, those that are
+// good. It returns the files to watch from now on.
+func (s *reloadState) reload(now files.Set) files.Set {
+	read, err := s.try(now)
+	if err == nil {
+		return read
+	}
+	s.applyGoodFiles(now)
+	// A load that fails early reads few files, but all those in force must stay watched.
+	watched := s.current.files.With(now, slices.Collect(maps.Keys(s.current.files)))
+	maps.Copy(watched, read)
+	s.to.Failed(err)
+	return watched
+}
+
+// applyGoodFiles tries each changed file with the others as they are in force, so that
+// an error in one holds back no revocation or renewal in another.
+func (s *reloadState) applyGoodFiles(now files.Set) {
+	c := s.current
+	changed := slices.DeleteFunc(now.ChangedFrom(c.files), func(path string) bool { return c.files[path].Info == nil })
 	// These change together: a plan and the keys that name it, a certificate and its key.
 	groups := [][]string{{c.path, c.KeysFile}, c.keyPair}
 	for _, path := range changed {
@@ -31,44 +66,33 @@ func (w *watcher) salvage(files sources) {
 	}
 	for _, group := range groups {
 		// A group of all the changed files is what has just failed.
-		if len(group) > 0 && len(group) < len(changed) && w.allWait(group, files) {
-			_, _ = w.try(w.current.sources.with(files, group)) // the caller reports the faults
+		if len(group) > 0 && len(group) < len(changed) && s.allChanged(group, now) {
+			_, _ = s.try(s.current.files.With(now, group)) // the caller reports the errors
 		}
 	}
 }
 
-// allWait reports whether each of the paths has contents in files that are not in force.
-func (w *watcher) allWait(paths []string, files sources) bool {
-	return !slices.ContainsFunc(paths, func(path string) bool { return files[path].sum == w.current.sources[path].sum })
+// allChanged reports whether each of the paths now has contents that are not in force.
+func (s *reloadState) allChanged(paths []string, now files.Set) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool { return now[path].Sum == s.current.files[path].Sum })
 }
 
 // try loads a config from the given files, and from the disk any others that it
 // names, and puts it in force. It returns the files that it read.
-func (w *watcher) try(given sources) (sources, error) {
-	b := newBuilder(w.current.path, w.current.overrides)
-	b.given, b.knownKeys = given, []keySet{w.current.keys, w.tried}
-	next, err := b.load()
+func (s *reloadState) try(given files.Set) (files.Set, error) {
+	earlier := slices.DeleteFunc([]*customers.Parsed{s.current.keys, s.rejected}, func(p *customers.Parsed) bool { return p == nil })
+	next := &Config{path: s.current.path, overrides: s.current.overrides}
+	err := next.load(given, earlier)
 	if err == nil {
-		err = w.to.Apply(next, next.sources.changedFrom(w.current.sources))
+		err = s.to.Apply(next, next.files.ChangedFrom(s.current.files))
 	}
-	switch keys := b.config.keys; {
+	switch {
 	case err == nil:
-		if w.current = next; keys.from.equal(w.tried.from) {
-			w.tried = keySet{}
+		if s.current = next; next.keys == s.rejected {
+			s.rejected = nil
 		}
-	case keys.from.file != "" && !keys.from.equal(w.current.keys.from):
-		w.tried = keys
+	case next.keys != nil && next.keys != s.current.keys:
+		s.rejected = next.keys
 	}
-	return b.config.sources, err
-}
-
-// with returns a copy of s in which the paths are as in newer, if it has them.
-func (s sources) with(newer sources, paths []string) sources {
-	mixed := maps.Clone(s)
-	for _, path := range paths {
-		if file, ok := newer[path]; ok {
-			mixed[path] = file
-		}
-	}
-	return mixed
+	return next.files, err
 }

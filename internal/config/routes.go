@@ -6,85 +6,101 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/internal/config/yamldoc"
 	"sluice/proxy"
 	"sluice/proxy/backend"
 )
 
-// routes returns the routes, in step with their settings, and the backends with
-// those added that the routes give as a URL.
-func (b *builder) routes(s *settings, backends []backend.Config) ([]proxy.Route, []backend.Config) {
-	if len(s.Routes) == 0 {
-		b.fault(s.At, `there is no route: add one, as in routes: [{backend: "http://127.0.0.1:3000"}]`)
-	}
-	var routes []proxy.Route
-	implicit := map[string]backend.Config{}
-	names := register[struct{}]{kind: "route"}
-	for _, r := range s.Routes {
-		route := b.route(r)
-		if r.Name.given() {
-			names.define(&b.report, r.At, r.Name, struct{}{})
-		}
-		if b.need(r.At, r.Backend, "backend: http://127.0.0.1:3000") {
-			route.Backend = b.routeBackend(r.Backend, implicit)
-		}
-		if route.APIKey >= proxy.KeyOptional && !s.APIKeys.At.given() {
-			b.fault(r.APIKey, "%q needs keys to check: add api_keys: {file: keys.yaml}", r.APIKey.text)
-		}
-		routes = append(routes, route)
-	}
-	for _, name := range slices.Sorted(maps.Keys(implicit)) {
-		backends = append(backends, implicit[name])
-	}
-	return routes, backends
+type routesGroup struct {
+	List []routeSettings `mapstructure:"routes"`
 }
 
-func (b *builder) route(s routeSettings) proxy.Route {
-	route := proxy.Route{
-		Host:        b.filled(s.Host),
-		Path:        cmp.Or(b.filled(s.Path), "/"),
-		Query:       b.filled(s.Query),
-		Cost:        b.integer(s.Cost, 1, maxUnits, 1),
-		StripPrefix: b.boolean(s.StripPrefix),
+type routeSettings struct {
+	At          value   `mapstructure:"@"`
+	Name        value   `mapstructure:"name"`
+	Host        value   `mapstructure:"host"`
+	Path        value   `mapstructure:"path"`
+	Query       value   `mapstructure:"query"`
+	Methods     []value `mapstructure:"methods"`
+	Backend     value   `mapstructure:"backend"`
+	Limits      []value `mapstructure:"limits" ifSection:"takes only names here: define the limit under limits at the top level, and list its name"`
+	Cost        value   `mapstructure:"cost"`
+	StripPrefix value   `mapstructure:"strip_prefix"`
+	APIKey      value   `mapstructure:"api_key"`
+}
+
+// read adds the routes to p, one for each entry, and the backends that they give as a URL.
+func (g routesGroup) read(r *yamldoc.Report, top *settings, limits *definedLimits, backends *definedBackends, p *proxy.Config) {
+	if len(g.List) == 0 {
+		r.Errorf(top.At, `there is no route: add one, as in routes: [{backend: "http://127.0.0.1:3000"}]`)
 	}
-	if s.APIKey.usable() {
-		route.APIKey = proxy.KeyNone + proxy.KeyMode(b.choice(s.APIKey, "none", "optional", "required"))
+	implicit := map[string]backend.Config{}
+	names := definitions[struct{}]{kind: "route"}
+	for _, s := range g.List {
+		route := s.read(r, limits)
+		if s.Name.Given() {
+			names.define(r, s.At, s.Name, struct{}{})
+		}
+		if r.Require(s.At, s.Backend, "backend: http://127.0.0.1:3000") {
+			route.Backend = routeBackend(r, backends, s.Backend, implicit)
+		}
+		if route.APIKey >= proxy.KeyOptional && !top.Customers.APIKeys.At.Given() {
+			r.Errorf(s.APIKey, "%q needs keys to check: add api_keys: {file: keys.yaml}", s.APIKey.Text)
+		}
+		p.Routes = append(p.Routes, route)
+	}
+	for _, name := range slices.Sorted(maps.Keys(implicit)) {
+		p.Backends = append(p.Backends, implicit[name])
+	}
+}
+
+func (s routeSettings) read(r *yamldoc.Report, limits *definedLimits) proxy.Route {
+	route := proxy.Route{
+		Host:        r.NonEmpty(s.Host),
+		Path:        cmp.Or(r.NonEmpty(s.Path), "/"),
+		Query:       r.NonEmpty(s.Query),
+		Cost:        r.Int(s.Cost, 1, maxUnits, 1),
+		StripPrefix: r.Bool(s.StripPrefix),
+	}
+	if s.APIKey.Usable() {
+		route.APIKey = proxy.KeyNone + proxy.KeyMode(r.Choice(s.APIKey, "none", "optional", "required"))
 	}
 	for _, v := range s.Methods {
-		if method := strings.ToUpper(v.text); !v.spoiled && !slices.Contains(route.Methods, method) {
+		if method := strings.ToUpper(v.Text); !v.Invalid && !slices.Contains(route.Methods, method) {
 			route.Methods = append(route.Methods, method)
 		}
 	}
 	listed := map[string]bool{}
 	for _, name := range s.Limits {
-		if defined := b.useLimit(name, listed); defined != nil {
+		if defined := useLimit(r, limits, name, listed); defined != nil {
 			route.Rules = append(route.Rules, defined.rule)
 		}
 	}
-	// This default, and with it the buckets of a limit per route, outlasts a reordering of the file.
-	route.Name = cmp.Or(s.Name.text, route.Pattern())
+	// Unlike a position, the pattern stays when routes are reordered, and so do the buckets of a limit per route.
+	route.Name = cmp.Or(s.Name.Text, route.Pattern())
 	return route
 }
 
-// checkMatches reports faults in what the routes match, and returns whether
+// checkMatches reports errors in what the routes match, and returns whether
 // there are none.
-func (b *builder) checkMatches(list []routeSettings, routes []proxy.Route) bool {
+func checkMatches(r *yamldoc.Report, list []routeSettings, routes []proxy.Route) bool {
 	var readable []proxy.Route
 	var settings []routeSettings
 	for i, s := range list {
-		if !s.At.spoiled && !s.Host.spoiled && !s.Path.spoiled && !s.Query.spoiled && (len(s.Methods) == 0 || len(routes[i].Methods) > 0) {
+		if !s.At.Invalid && !s.Host.Invalid && !s.Path.Invalid && !s.Query.Invalid && (len(s.Methods) == 0 || len(routes[i].Methods) > 0) {
 			readable, settings = append(readable, routes[i]), append(settings, s)
 		}
 	}
-	sound := len(readable) == len(routes)
+	valid := len(readable) == len(routes)
 	for _, p := range proxy.CheckRoutes(readable) {
 		s := settings[p.Route]
 		places := map[string]value{"host": s.Host, "path": s.Path, "query": s.Query, "methods": first(s.Methods)}
-		if at := places[p.Setting].or(s.At); p.Warning {
-			b.warn(at, "%s", p.Problem)
+		if at := places[p.Setting].Or(s.At); p.Warning {
+			r.Warnf(at, "%s", p.Problem)
 		} else {
-			b.fault(at, "%s", p.Problem)
-			sound = false
+			r.Errorf(at, "%s", p.Problem)
+			valid = false
 		}
 	}
-	return sound
+	return valid
 }

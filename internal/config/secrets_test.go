@@ -50,7 +50,7 @@ func TestMaskingKeepsTheRestOfAMessage(t *testing.T) {
 		`bob:a"b@cache`:          `"***@cache"`,
 		`redis://c?password=a"b`: `"redis://c?password=***"`,
 	} {
-		equal(t, listen, faults(t, site(t, oneRoute+"listen: '"+listen+"'")),
+		equal(t, listen, loadErrors(t, site(t, oneRoute+"listen: '"+listen+"'")),
 			"config.yaml:2: listen: "+want+` is not an address: write HOST:PORT, such as "127.0.0.1:8080", "[::1]:8080" or ":8080"`)
 	}
 }
@@ -62,6 +62,6 @@ func TestAKeyInTheWrongPlaceIsNotQuoted(t *testing.T) {
 		"{opensesame: free}":                                       "unknown setting: put a value with a comma in quotes, or use one of id, plan, sha256, key, expires",
 	} {
 		config, _ := keyedSite(t, "keys: ["+entry+"]")
-		equal(t, entry, faults(t, config), "keys.yaml:1: "+want)
+		equal(t, entry, loadErrors(t, config), "keys.yaml:1: "+want)
 	}
 }

@@ -1,144 +1,98 @@
 package config
 
-// The structs below are the file's shape: the walk takes the known keys from
-// their tags, and a test holds config.schema.json to them. Names and hosts are
-// always values, since viper lower-cases keys and splits them at dots.
+import (
+	"fmt"
+	"reflect"
+	"regexp"
 
-// atKey is where the walk puts a section's own position.
-const atKey = "@"
+	"github.com/spf13/viper"
 
+	"sluice/internal/config/yamldoc"
+)
+
+type value = yamldoc.Value
+
+// settings is the shape of the config file; package yamldoc explains the tags.
+// A test holds config.schema.json to it. Names and hosts are always values,
+// never keys, since viper lower-cases keys and splits them at dots.
 type settings struct {
-	At               value             `mapstructure:"@"`
-	Listen           value             `mapstructure:"listen"`
-	TLS              tlsSettings       `mapstructure:"tls"`
-	ProxyProtocol    value             `mapstructure:"proxy_protocol"`
-	Shadow           value             `mapstructure:"shadow"`
-	Redis            redisSettings     `mapstructure:"redis" secret:"true"`
-	StateFile        value             `mapstructure:"state_file"`
-	Clients          clientSettings    `mapstructure:"clients"`
-	APIKeys          apiKeySettings    `mapstructure:"api_keys" secret:"true"`
-	Limits           []limitSettings   `mapstructure:"limits"`
-	Plans            []planSettings    `mapstructure:"plans"`
-	Backends         []backendSettings `mapstructure:"backends"`
-	Routes           []routeSettings   `mapstructure:"routes"`
-	Admin            adminSettings     `mapstructure:"admin" secret:"true"`
-	Log              logSettings       `mapstructure:"log"`
-	RateLimitHeaders value             `mapstructure:"rate_limit_headers"`
-	ShutdownTimeout  value             `mapstructure:"shutdown_timeout"`
+	At        value          `mapstructure:"@"`
+	Listener  listenerGroup  `mapstructure:",squash"`
+	Shadow    value          `mapstructure:"shadow" default:"false"`
+	Store     storeGroup     `mapstructure:",squash"`
+	Clients   clientsGroup   `mapstructure:",squash"`
+	Customers customersGroup `mapstructure:",squash"`
+	Limits    limitsGroup    `mapstructure:",squash"`
+	Plans     plansGroup     `mapstructure:",squash"`
+	Backends  backendsGroup  `mapstructure:",squash"`
+	Routes    routesGroup    `mapstructure:",squash"`
+	Process   processGroup   `mapstructure:",squash"`
 }
 
-type tlsSettings struct {
-	At       value `mapstructure:"@"`
-	CertFile value `mapstructure:"cert_file"`
-	KeyFile  value `mapstructure:"key_file"`
+var spaceInSource = yamldoc.SyntaxHint{
+	Line: regexp.MustCompile(`^[^#]*\b(per|from): +(header|query|cookie): `),
+	Fix:  "write header:NAME, query:NAME or cookie:NAME with no space after the colon",
 }
 
-type redisSettings struct {
-	At        value `mapstructure:"@"`
-	URL       value `mapstructure:"url"`
-	Mode      value `mapstructure:"mode"`
-	CAFile    value `mapstructure:"ca_file"`
-	Prefix    value `mapstructure:"prefix"`
-	Timeout   value `mapstructure:"timeout"`
-	OnFailure value `mapstructure:"on_failure"`
+// readSettings fails only when there is nothing to go on with. Other errors stay in r.
+func readSettings(r *yamldoc.Report, dir *folder, path string, o Overrides) (*settings, error) {
+	file := dir.read(path, maxConfigSize)
+	if file.Err != nil {
+		return nil, fmt.Errorf("%s: cannot read the config: %w", path, file.Err)
+	}
+	doc := yamldoc.Parse(r, path, yamldoc.DecodeText(file.Data), spaceInSource)
+	root := yamldoc.Walk[settings](r, doc, yamldoc.Options{Example: `routes: [{backend: "http://127.0.0.1:3000"}]`})
+	if root == nil {
+		return nil, r.Err()
+	}
+	return applyOverrides(root, o)
 }
 
-type clientSettings struct {
-	At             value   `mapstructure:"@"`
-	TrustedProxies []value `mapstructure:"trusted_proxies"`
-	IPHeader       value   `mapstructure:"ip_header"`
-	IPv6Prefix     value   `mapstructure:"ipv6_prefix"`
-	Exempt         []value `mapstructure:"exempt"`
-	Block          []value `mapstructure:"block"`
+// applyOverrides lays the environment over the file and the flags over both.
+// What is still unset gets its default.
+func applyOverrides(file yamldoc.Tree, o Overrides) (*settings, error) {
+	v := viper.New()
+	if err := v.MergeConfigMap(file); err != nil {
+		return nil, err
+	}
+	var s settings
+	overridable := []struct {
+		key, env string
+		flag     value
+		result   *value
+	}{
+		{"listen", "SLUICE_LISTEN", flag("--listen", o.Listen), &s.Listener.Listen},
+		{"redis.url", "SLUICE_REDIS_URL", flag("--redis", o.RedisURL), &s.Store.Redis.URL},
+	}
+	for _, setting := range overridable {
+		v.MustBindEnv(setting.key, setting.env)
+		if setting.flag.Text != "" {
+			v.Set(setting.key, setting.flag)
+		}
+	}
+	err := v.Unmarshal(&s, viper.DecodeHook(fromEnvironment))
+	for _, setting := range overridable {
+		if setting.result.Key == "" && setting.result.Text != "" {
+			setting.result.Key = setting.env
+		}
+	}
+	yamldoc.SetDefaults(&s)
+	return &s, err
 }
 
-type apiKeySettings struct {
-	At            value   `mapstructure:"@"`
-	File          value   `mapstructure:"file"`
-	From          []value `mapstructure:"from"`
-	AnonymousPlan value   `mapstructure:"anonymous_plan"`
-	UsagePath     value   `mapstructure:"usage_path"`
+// fromEnvironment wraps the only bare strings in viper: those of its variables.
+func fromEnvironment(_, _ reflect.Type, data any) (any, error) {
+	if text, ok := data.(string); ok {
+		return value{Text: text}, nil
+	}
+	return data, nil
 }
 
-type limitSettings struct {
-	Size       sizeSettings `mapstructure:",squash"`
-	Algorithm  value        `mapstructure:"algorithm"`
-	Timezone   value        `mapstructure:"timezone"`
-	Per        []value      `mapstructure:"per"`
-	IgnoreCost value        `mapstructure:"ignore_cost"`
-	Shadow     value        `mapstructure:"shadow"`
-	RefundOn   []value      `mapstructure:"refund_on"`
-	Ban        value        `mapstructure:"ban"`
-}
+func flag(name, text string) value { return value{Key: name, Text: text} }
 
-// sizeSettings are the part of a limit that a plan may change. In a plan, a
-// name alone stands for one that changes nothing.
-type sizeSettings struct {
-	At      value `mapstructure:"@"`
-	Name    value `mapstructure:"name"`
-	Rate    value `mapstructure:"rate"`
-	Burst   value `mapstructure:"burst"`
-	Initial value `mapstructure:"initial"`
-	MaxWait value `mapstructure:"max_wait"`
-	Max     value `mapstructure:"max"`
-}
-
-type planSettings struct {
-	At     value          `mapstructure:"@"`
-	Name   value          `mapstructure:"name"`
-	Limits []sizeSettings `mapstructure:"limits"`
-}
-
-type backendSettings struct {
-	At           value              `mapstructure:"@"`
-	Name         value              `mapstructure:"name"`
-	URLs         []value            `mapstructure:"urls"`
-	Balance      value              `mapstructure:"balance"`
-	MaxInFlight  value              `mapstructure:"max_in_flight"`
-	QueueSize    value              `mapstructure:"queue_size"`
-	QueueTimeout value              `mapstructure:"queue_timeout"`
-	Timeout      value              `mapstructure:"timeout"`
-	HealthCheck  healthSettings     `mapstructure:"health_check"`
-	TLS          backendTLSSettings `mapstructure:"tls"`
-	Host         value              `mapstructure:"host"`
-	HeaderCase   []value            `mapstructure:"header_case"`
-}
-
-type healthSettings struct {
-	At       value `mapstructure:"@"`
-	Path     value `mapstructure:"path"`
-	Interval value `mapstructure:"interval"`
-}
-
-type backendTLSSettings struct {
-	At         value `mapstructure:"@"`
-	CAFile     value `mapstructure:"ca_file"`
-	ServerName value `mapstructure:"server_name"`
-}
-
-type routeSettings struct {
-	At          value   `mapstructure:"@"`
-	Name        value   `mapstructure:"name"`
-	Host        value   `mapstructure:"host"`
-	Path        value   `mapstructure:"path"`
-	Query       value   `mapstructure:"query"`
-	Methods     []value `mapstructure:"methods"`
-	Backend     value   `mapstructure:"backend"`
-	Limits      []value `mapstructure:"limits"`
-	Cost        value   `mapstructure:"cost"`
-	StripPrefix value   `mapstructure:"strip_prefix"`
-	APIKey      value   `mapstructure:"api_key"`
-}
-
-type adminSettings struct {
-	At     value `mapstructure:"@"`
-	Listen value `mapstructure:"listen"`
-	Token  value `mapstructure:"token"`
-}
-
-type logSettings struct {
-	At     value `mapstructure:"@"`
-	Level  value `mapstructure:"level"`
-	Format value `mapstructure:"format"`
-	Access value `mapstructure:"access"`
+func first(values []value) value {
+	if len(values) == 0 {
+		return value{}
+	}
+	return values[0]
 }

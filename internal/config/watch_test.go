@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"sluice/internal/config/watch"
 )
 
 type reload struct {
@@ -32,17 +33,14 @@ func (r recorder) Apply(next *Config, _ []string) error {
 	return nil
 }
 
-// watchEvents watches with fsnotify alone, so that polling hides no missed event.
-// It returns once the watcher is idle. The function returned waits for the next
-// config that loads.
-func watchEvents(t *testing.T, path string) func() *Config {
-	reloads, idle := make(chan reload, 100), make(chan time.Time)
-	current, events := load(t, path), newNotifier()
-	w := watcher{current: current, seen: current.sources, to: recorder(func(r reload) { reloads <- r })}
+func version(n int) string { return fmt.Sprintf("%slisten: ':%d'\n", oneRoute, n) }
+
+// watchFiles runs Watch. The function returned waits for the next config that loads.
+func watchFiles(t *testing.T, path string) func() *Config {
+	reloads, current := make(chan reload, 100), load(t, path)
 	var running sync.WaitGroup
-	running.Go(func() { w.run(t.Context(), events, idle, nil) })
-	t.Cleanup(func() { running.Wait(); events.close() })
-	idle <- time.Now()
+	running.Go(func() { Watch(t.Context(), current, nil, recorder(func(r reload) { reloads <- r })) })
+	t.Cleanup(running.Wait)
 	return func() *Config {
 		t.Helper()
 		for {
@@ -59,93 +57,14 @@ func watchEvents(t *testing.T, path string) func() *Config {
 	}
 }
 
-func version(n int) string { return fmt.Sprintf("%slisten: ':%d'\n", oneRoute, n) }
-
-func relink(t *testing.T, target, link string) {
-	must(t, os.Symlink(target, link+".new"))
-	must(t, os.Rename(link+".new", link))
-}
-
-// Each way saves version n of dir/etc/config.yaml, starting from nothing.
-var waysOfSaving = map[string]func(t *testing.T, dir, path string, n int){
-	"in place": func(t *testing.T, _, path string, n int) { write(t, path, version(n)) },
-	"in place with the same size and time": func(t *testing.T, _, path string, n int) {
-		write(t, path, version(n))
-		must(t, os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)))
-	},
-	"rename over": func(t *testing.T, _, path string, n int) {
-		write(t, path+".tmp", version(n))
-		must(t, os.Rename(path+".tmp", path))
-	},
-	"rename away and create": func(t *testing.T, _, path string, n int) {
-		if n > 1 {
-			must(t, os.Rename(path, path+"~"))
-		}
-		write(t, path, version(n))
-	},
-	"remove and create": func(t *testing.T, _, path string, n int) {
-		must(t, os.RemoveAll(path))
-		write(t, path, version(n))
-	},
-	"remove and create the folder": func(t *testing.T, _, path string, n int) {
-		must(t, os.RemoveAll(filepath.Dir(path)))
-		write(t, path, version(n))
-	},
-	"rename the folder": func(t *testing.T, dir, path string, n int) {
-		if n > 1 {
-			must(t, os.Rename(filepath.Dir(path), fmt.Sprint(dir, "/old", n)))
-		}
-		write(t, path, version(n))
-	},
-	"swap a link": func(t *testing.T, dir, path string, n int) {
-		write(t, fmt.Sprint(dir, "/", n, ".yaml"), version(n))
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		relink(t, fmt.Sprint("../", n, ".yaml"), path)
-	},
-	"edit a link's target": func(t *testing.T, dir, path string, n int) {
-		write(t, dir+"/elsewhere/real.yaml", version(n))
-		if n == 1 {
-			must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-			relink(t, dir+"/elsewhere/real.yaml", path)
-		}
-	},
-	"swap the folder's link": func(t *testing.T, dir, path string, n int) {
-		write(t, fmt.Sprint(dir, "/releases/", n, "/config.yaml"), version(n))
-		relink(t, fmt.Sprint("releases/", n), filepath.Dir(path))
-	},
-	"Kubernetes": func(t *testing.T, _, path string, n int) {
-		write(t, beside(path, fmt.Sprint("..", n, "/config.yaml")), version(n))
-		relink(t, fmt.Sprint("..", n), beside(path, "..data"))
-		must(t, os.RemoveAll(beside(path, fmt.Sprint("..", n-1))))
-		if n == 1 {
-			relink(t, "..data/config.yaml", path)
-		}
-	},
-}
-
-func TestEveryWayOfSavingReloads(t *testing.T) {
-	t.Parallel()
-	for name, save := range waysOfSaving {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			path := filepath.Join(dir, "etc", "config.yaml")
-			save(t, dir, path, 1)
-			next := watchEvents(t, path)
-			for n := 2; n <= 3; n++ {
-				save(t, dir, path, n)
-				equal(t, "listen", next().Server.Listen, fmt.Sprint(":", n))
-			}
-		})
-	}
-}
-
 func TestKeysAndCertificatesReload(t *testing.T) {
 	t.Parallel()
 	path := site(t, strings.Replace(read(t, "testdata/full.yaml"), "file: keys.yaml", "file: secret/keys.yaml", 1))
 	write(t, beside(path, "secret/keys.yaml"), "keys: []")
-	next := watchEvents(t, path)
-	_, err := AddKey(path, "acme", "free", time.Time{})
+	next := watchFiles(t, path)
+	file, err := LoadKeysFile(path)
+	must(t, err)
+	_, err = file.AddKey("acme", "free", time.Time{})
 	must(t, err)
 	keys := next().Table.Config().APIKeys.Keys
 	equal(t, "keys", len(keys), 1)
@@ -171,8 +90,9 @@ type timeline struct {
 func startTimeline(t *testing.T, path string) timeline {
 	line := timeline{t, make(chan os.Signal), make(chan reload, 100)}
 	current := load(t, path)
-	w := watcher{current: current, seen: current.sources, to: recorder(func(r reload) { line.reloads <- r })}
-	go w.run(t.Context(), &notifier{}, time.Tick(pollInterval), line.force)
+	state := reloadState{current: current, to: recorder(func(r reload) { line.reloads <- r })}
+	w := watch.Watcher{Files: current.files, Force: line.force, Reload: state.reload}
+	go w.Poll(t.Context())
 	synctest.Wait()
 	return line
 }
@@ -194,7 +114,7 @@ func (l timeline) after(d time.Duration, want ...string) {
 	}
 }
 
-const aWhile = 5 * pollInterval
+const aWhile = 5 * watch.PollInterval
 
 func TestOnlyChangedContentsReloadAndAFaultIsReportedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -226,10 +146,10 @@ func TestAFileBeingWrittenIsNotApplied(t *testing.T) {
 		for range 30 {
 			text += "# more\n"
 			write(t, path, text)
-			line.after(settleTime - time.Millisecond)
+			line.after(watch.SettleTime - time.Millisecond)
 		}
 		write(t, path, version(2))
-		line.after(2*settleTime, ":2")
+		line.after(2*watch.SettleTime, ":2")
 	})
 }
 

@@ -15,3 +15,12 @@ func IsLoopback(host string) bool {
 
 // IsWildcard reports whether a listener on the host is on every interface.
 func IsWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
+
+// Reachable returns a HOST:PORT at which this machine reaches a listener.
+func Reachable(listen string) string {
+	host, port, _ := net.SplitHostPort(listen)
+	if IsWildcard(host) {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
+}

@@ -1,0 +1,28 @@
+package cli
+
+import "sluice/proxy"
+
+func printPlans(out columns, table proxy.Config) {
+	if len(table.Plans) == 0 {
+		return
+	}
+	holders := map[string]int{}
+	for _, key := range table.APIKeys.Keys {
+		holders[key.Plan]++
+	}
+	out.row("PLAN", "HELD BY", "LIMITS")
+	for _, plan := range table.Plans {
+		name, heldBy := plan.Name, counted(holders[plan.Name], "key")
+		if name == table.APIKeys.AnonymousPlan {
+			heldBy += " and requests without one"
+		}
+		if len(plan.Rules) == 0 {
+			out.row(name, heldBy, "none")
+		}
+		for _, rule := range plan.Rules {
+			out.row(name, heldBy, ruleName(rule)+": "+rule.Limit.Describe())
+			name, heldBy = "", ""
+		}
+	}
+	out.row()
+}

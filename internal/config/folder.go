@@ -1,0 +1,82 @@
+package config
+
+import (
+	"crypto/x509"
+	"path/filepath"
+	"strings"
+
+	"sluice/internal/config/files"
+	"sluice/internal/config/yamldoc"
+)
+
+const maxConfigSize = 4 << 20 // also of a certificate or CA file
+
+// A folder reads the files that a config names, and records them so that they can be watched.
+type folder struct {
+	dir   string
+	given files.Set // taken as they are here, whatever the disk holds
+	files files.Set // all that were read
+}
+
+func newFolder(configPath string, given files.Set) *folder {
+	return &folder{dir: filepath.Dir(configPath), given: given, files: files.Set{}}
+}
+
+// path resolves a file's name against the config's folder.
+func (f *folder) path(r *yamldoc.Report, v value) string {
+	if r.NonEmpty(v) == "" || !v.Usable() {
+		return ""
+	}
+	if filepath.IsAbs(v.Text) {
+		return v.Text
+	}
+	return filepath.Join(f.dir, v.Text)
+}
+
+func (f *folder) read(path string, limit int64) files.Snapshot {
+	file, ok := f.given[path]
+	if !ok { // a file that is named twice is read once, so that its uses agree
+		file, ok = f.files[path]
+	}
+	if !ok {
+		file = files.Read(path, limit)
+	}
+	f.files[path] = file
+	return file
+}
+
+// A pemFile is a file that was read whole, or else zero.
+type pemFile struct{ path, text string }
+
+// readRoots reads a ca_file. It returns zero if there is none, or after an error.
+func (f *folder) readRoots(r *yamldoc.Report, v value) pemFile {
+	pem, ok := f.readPEM(r, v)
+	if ok && !x509.NewCertPool().AppendCertsFromPEM([]byte(pem.text)) {
+		r.Errorf(v, "%q holds no certificate: use a file in PEM", v.Text)
+		return pemFile{}
+	}
+	return pem
+}
+
+func (f *folder) readPEM(r *yamldoc.Report, v value) (pemFile, bool) {
+	if strings.Contains(v.Text, "-----BEGIN") || strings.HasPrefix(v.Text, "LS0tLS1CRUdJTi") { // the same in base64
+		r.Errorf(v, "takes a file's name, not its contents")
+		return pemFile{}, false
+	}
+	path := f.path(r, v)
+	if path == "" {
+		return pemFile{}, false
+	}
+	file := f.read(path, maxConfigSize)
+	if file.Err != nil {
+		r.Errorf(v, "cannot read %q: %v", path, file.Err)
+		return pemFile{}, false
+	}
+	// The PEM readers skip a broken block, and would take half a chain for a whole one.
+	text := yamldoc.DecodeText(file.Data)
+	if strings.Count(text, "-----BEGIN") != strings.Count(text, "-----END") {
+		r.Errorf(v, "%q is cut off: save the whole file", path)
+		return pemFile{}, false
+	}
+	return pemFile{path, text}, true
+}

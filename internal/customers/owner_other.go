@@ -1,0 +1,11 @@
+//go:build !unix
+
+package customers
+
+import (
+	"io/fs"
+	"os"
+)
+
+// keepOwner has nothing to do where a file takes its access rights from its folder.
+func keepOwner(*os.File, fs.FileInfo) error { return nil }

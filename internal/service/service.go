@@ -1,0 +1,117 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"sluice/internal/admin"
+	"sluice/internal/config"
+	"sluice/limit"
+	"sluice/proxy"
+	"sluice/proxy/server"
+)
+
+// service is the parts of a serving process, from start to shutdown.
+type service struct {
+	version string
+	log     *zap.Logger
+	level   zap.AtomicLevel
+	limiter *limit.Limiter
+	proxy   *proxy.Proxy
+	server  *server.Server
+	monitor *admin.Monitor
+	admin   *admin.Server // nil when off
+
+	started         fixedSettings
+	shutdownTimeout time.Duration
+	stopHealth      func()
+}
+
+// openService opens the store and binds every address, and takes no request yet.
+func openService(cfg *config.Config, log *zap.Logger, level zap.AtomicLevel, version string) (*service, error) {
+	limiter, err := limit.Open(limit.Options{Redis: cfg.Redis, StateFile: cfg.StateFile, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	s := &service{
+		version: version, log: log, level: level, limiter: limiter, monitor: admin.NewMonitor(),
+		started: fixedSettingsOf(cfg), shutdownTimeout: cfg.ShutdownTimeout,
+	}
+	s.proxy = proxy.New(limiter, log, s.monitor)
+	if err = s.proxy.Apply(cfg.Table); err == nil {
+		err = s.listen(cfg)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	logWarnings(log, cfg)
+	return s, nil
+}
+
+func (s *service) listen(cfg *config.Config) (err error) {
+	if s.server, err = server.Listen(cfg.Server, s.proxy, s.log); err != nil {
+		return errors.Join(err, errors.New("choose another address with --listen, or with listen in the config"))
+	}
+	if cfg.Admin.Listen == "" {
+		return nil
+	}
+	s.admin, err = admin.Listen(admin.Options{
+		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
+		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Log: s.log,
+	})
+	if err != nil {
+		return errors.Join(err, errors.New("choose another address with admin.listen in the config"))
+	}
+	return nil
+}
+
+// serve starts taking requests. The channel tells of a listener that has failed.
+func (s *service) serve() <-chan error {
+	failed := make(chan error, 2)
+	go func() { failed <- s.server.Serve() }()
+	if s.admin != nil {
+		go func() { failed <- s.admin.Serve() }()
+	}
+	s.stopHealth = answerHealthChecks(s.log)
+	return failed
+}
+
+// drain lets the requests in flight finish, until shutdown_timeout or a signal on stopNow.
+func (s *service) drain(stopNow <-chan os.Signal) {
+	s.monitor.Draining()
+	s.stopHealth()
+	s.log.Info("draining", zap.Duration("timeout", s.shutdownTimeout))
+
+	ctx, cancel := context.WithTimeout(context.Background(), s.shutdownTimeout)
+	defer cancel()
+	go func() {
+		select {
+		case <-stopNow:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	if err := s.server.Shutdown(ctx); err != nil {
+		s.log.Warn("cut off the requests still in flight", zap.Error(err))
+	}
+	if s.admin != nil {
+		_ = s.admin.Shutdown(ctx) // a scrape that is cut off loses nothing
+	}
+	s.log.Info("stopped")
+}
+
+// close saves the quota counts, and fails if it cannot.
+func (s *service) close() error {
+	s.proxy.Close()
+	return s.limiter.Close()
+}
+
+func logWarnings(log *zap.Logger, cfg *config.Config) {
+	for _, warning := range cfg.Warnings {
+		log.Warn("config warning", zap.String("warning", warning))
+	}
+}
