@@ -117,17 +117,19 @@ func TestWaitersThatNeverReachTheBackendKeepTheirQuota(t *testing.T) {
 	)
 	expectResponse(t, get(t.Context(), p), 200, nil)
 
-	p.waiters.Store(maxWaiters - 1)
 	gone, leave := context.WithCancel(t.Context())
 	leave()
 	expectResponse(t, get(gone, p), backend.StatusClientLeft, nil)
 
-	p.waiters.Add(1)
-	expectResponse(t, get(t.Context(), p), 503, map[string]string{"Retry-After": "7200"})
+	buckets := p.Table().Buckets("192.0.2.1")
+	if err := buckets.Read(p.limiter.Peek); err != nil || buckets[0].State.Remaining != 8 || buckets[1].State.Remaining != 9 {
+		t.Errorf("got %+v, %v", buckets, err)
+	}
 
-	states, err := p.limiter.Peek(p.Table().Buckets(testPeer.String()))
-	if err != nil || states[0].Remaining != 7 || states[1].Remaining != 9 || p.waiters.Load() != maxWaiters {
-		t.Errorf("got %+v, %v and %d waiters", states, err, p.waiters.Load())
+	// One waiter too many is told to come back after its own delay, and is no failure of the backend.
+	tooMany := &backend.Failure{Status: 503, Cause: backend.ErrTooManyDelayed, RetryAfter: 2 * time.Hour}
+	if own := replyTo(tooMany); own.Status != 503 || own.RetryAfter != 2*time.Hour || endingOf(tooMany) != (policy.Ending{Undelivered: true}) {
+		t.Errorf("got %+v and %+v", own, endingOf(tooMany))
 	}
 }
 

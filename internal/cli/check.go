@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/internal/config"
-	"sluice/proxy"
+	"sluice/proxy/policy"
+	"sluice/proxy/route"
 )
 
 func newCheckCommand(o *options) *cobra.Command {
@@ -23,12 +24,12 @@ limits in plain words, or else every error. It opens no port and no store.`,
 			if err != nil {
 				return err
 			}
-			table := cfg.Table.Config()
+			table := cfg.Proxy.Table.Config()
 			out := newColumns(cmd.OutOrStdout())
 			printRoutes(out, table.Routes)
 			printLimits(out, table.Rules)
 			printPlans(out, table)
-			printBackends(out, table)
+			printBackends(out, cfg.Proxy.Backends)
 			out.row(fmt.Sprintf("The config is valid: %s and %s on %s, counted %s.",
 				counted(len(table.Routes), "route"), counted(len(table.Rules), "limit"), cfg.Server.Listen, describeStore(cfg)))
 			err = out.Flush()
@@ -42,29 +43,29 @@ limits in plain words, or else every error. It opens no port and no store.`,
 	return cmd
 }
 
-func printRoutes(out columns, routes []proxy.Route) {
+func printRoutes(out columns, routes []policy.Route) {
 	out.row("ROUTE", "MATCHES", "BACKEND", "LIMITS")
-	uses := proxy.KeyUses(routes)
-	for i, route := range routes {
-		words := []string{cmp.Or(listed(route.Rules, ", ", ruleName), "none of its own")}
+	uses := route.KeyUses(policy.Patterns(routes))
+	for i, rt := range routes {
+		words := []string{cmp.Or(listed(rt.Rules, ", ", ruleName), "none of its own")}
 		words = append(words, describeKeyUses(uses[i])...)
-		if route.Cost > 1 {
-			words = append(words, fmt.Sprint("costs ", route.Cost))
+		if rt.Cost > 1 {
+			words = append(words, fmt.Sprint("costs ", rt.Cost))
 		}
-		target := route.Backend
-		if route.StripPrefix {
+		target := rt.Backend
+		if rt.StripPrefix {
 			target += " (prefix stripped)"
 		}
-		out.row(route.Name, route.Pattern(), target, strings.Join(words, "; "))
+		out.row(rt.Name, rt.Pattern(), target, strings.Join(words, "; "))
 	}
 	out.row()
 }
 
-func describeKeyUses(uses []proxy.KeyUse) (words []string) {
-	names := [...]string{proxy.KeyNone: "no API key", proxy.KeyOptional: "API key optional", proxy.KeyRequired: "API key required"}
+func describeKeyUses(uses []route.KeyUse) (words []string) {
+	names := [...]string{route.KeyNone: "no API key", route.KeyOptional: "API key optional", route.KeyRequired: "API key required"}
 	for _, use := range uses {
 		switch {
-		case use.Mode == proxy.KeyNone && (use.Methods == nil || uses[0].Methods != nil): // goes without saying
+		case use.Mode == route.KeyNone && (use.Methods == nil || uses[0].Methods != nil): // goes without saying
 		case use.Methods == nil:
 			words = append(words, names[use.Mode])
 		default:
@@ -74,15 +75,15 @@ func describeKeyUses(uses []proxy.KeyUse) (words []string) {
 	return words
 }
 
-func ruleName(rule *proxy.Rule) string { return rule.Limit.Name() }
+func ruleName(rule *policy.Rule) string { return rule.Limit.Name() }
 
-func printLimits(out columns, rules []*proxy.Rule) {
+func printLimits(out columns, rules []*policy.Rule) {
 	if len(rules) == 0 {
 		return
 	}
 	out.row("LIMIT", "PER", "ALLOWS")
 	for _, rule := range rules {
-		out.row(ruleName(rule), strings.Join(rule.SourceNames(), " + "), describeRule(rule))
+		out.row(ruleName(rule), strings.Join(rule.Per.Names(), " + "), rule.Describe())
 	}
 	out.row()
 }

@@ -5,12 +5,11 @@ import (
 	"net/url"
 	"slices"
 
-	"sluice/proxy"
 	"sluice/proxy/backend"
 )
 
-func printBackends(out columns, table proxy.Config) {
-	named := slices.DeleteFunc(slices.Clone(table.Backends), func(b backend.Config) bool { return b.Name == describeBackend(b) })
+func printBackends(out columns, backends []backend.Config) {
+	named := slices.DeleteFunc(slices.Clone(backends), func(b backend.Config) bool { return b.Name == describeBackend(b) })
 	if len(named) == 0 {
 		return
 	}

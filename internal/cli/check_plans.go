@@ -1,15 +1,12 @@
 package cli
 
-import "sluice/proxy"
+import "sluice/proxy/policy"
 
-func printPlans(out columns, table proxy.Config) {
+func printPlans(out columns, table *policy.Config) {
 	if len(table.Plans) == 0 {
 		return
 	}
-	holders := map[string]int{}
-	for _, key := range table.APIKeys.Keys {
-		holders[key.Plan]++
-	}
+	holders := table.APIKeys.Store.KeysByPlan()
 	out.row("PLAN", "HELD BY", "LIMITS")
 	for _, plan := range table.Plans {
 		name, heldBy := plan.Name, counted(holders[plan.Name], "key")

@@ -12,10 +12,12 @@ import (
 	"strings"
 	"time"
 
+	"sluice/proxy/identity"
+	"sluice/proxy/policy"
+	"sluice/proxy/request"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/net/http/httpguts"
-
-	"sluice/proxy"
 )
 
 func newExplainCommand(o *options) *cobra.Command {
@@ -29,7 +31,7 @@ func newExplainCommand(o *options) *cobra.Command {
   sluice explain GET https://api.example.com/v1/reports -H "X-API-Key: $KEY"`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request, err := parseRequest(args[0], args[1], ip, headers)
+			req, err := parseRequest(args[0], args[1], ip, headers)
 			if err != nil {
 				return err
 			}
@@ -37,10 +39,10 @@ func newExplainCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var m proxy.Match
-			cfg.Table.Match(request, &m)
+			var m policy.Match
+			cfg.Proxy.Table.Match(req, &m)
 			out := newColumns(cmd.OutOrStdout())
-			printMatch(out, request, &m)
+			printMatch(out, req, &m)
 			printCharges(out, &m)
 			return out.Flush()
 		},
@@ -54,7 +56,7 @@ func newExplainCommand(o *options) *cobra.Command {
 var urlParts = regexp.MustCompile(`(?s)^(?:(?i:https?)://)?(?:[^/?#]*@)?([^/?#]*)/?([^#]*)`)
 
 // parseRequest quotes neither the URL nor a header in an error, as they may hold a key.
-func parseRequest(method, rawURL, ip string, headers []string) (*proxy.Request, error) {
+func parseRequest(method, rawURL, ip string, headers []string) (*request.Request, error) {
 	if !httpguts.ValidHeaderFieldName(method) {
 		return nil, errors.New("the method comes first, as in: sluice explain GET /path")
 	}
@@ -75,55 +77,55 @@ func parseRequest(method, rawURL, ip string, headers []string) (*proxy.Request, 
 		}
 		header.Add(name, strings.TrimSpace(value))
 	}
-	return &proxy.Request{
+	return &request.Request{
 		Method: strings.ToUpper(method), Host: cmp.Or(header.Get("Host"), host), Target: target,
 		Header: header, Peer: peer, Time: time.Now(),
 	}, nil
 }
 
-var verdictWords = map[proxy.Verdict]string{
-	proxy.Forward:  "forwarded, if its limits admit it",
-	proxy.NoRoute:  "404: no route matches",
-	proxy.BadPath:  "400: the path has a . or .. segment, or cannot be read",
-	proxy.Blocked:  "403: the address is in clients.block",
-	proxy.NeedsKey: "401: a valid API key is required",
-	proxy.Usage:    "answered with the key's usage, if its limits admit it",
+var verdictWords = map[policy.Verdict]string{
+	policy.Forward:  "forwarded, if its limits admit it",
+	policy.NoRoute:  "404: no route matches",
+	policy.BadPath:  "400: the path has a . or .. segment, or cannot be read",
+	policy.Blocked:  "403: the address is in clients.block",
+	policy.NeedsKey: "401: a valid API key is required",
+	policy.Usage:    "answered with the key's usage, if its limits admit it",
 }
 
-func printMatch(out columns, request *proxy.Request, m *proxy.Match) {
+func printMatch(out columns, req *request.Request, m *policy.Match) {
 	out.row("Result:", verdictWords[m.Verdict])
 	if m.Route != nil {
 		out.row("Route:", m.Route.Name+" ("+m.Route.Pattern()+")")
 		out.row("Backend:", m.Route.Backend)
 	}
-	client := m.Client
-	if m.Addr != request.Peer.Unmap().WithZone("") {
-		client += ", behind the trusted proxy " + request.Peer.String()
+	client := string(m.Client.Address)
+	if m.Client.Addr != identity.PlainAddr(req.Peer) {
+		client += ", behind the trusted proxy " + req.Peer.String()
 	}
 	if m.Exempt {
 		client += ", exempt from all limits"
 	}
 	out.row("Client:", client)
-	if m.KeyID != "" {
-		out.row("API key:", m.KeyID)
+	if m.Client.KeyID != "" {
+		out.row("API key:", string(m.Client.KeyID))
 	}
 	if m.Plan != "" {
 		out.row("Plan:", m.Plan)
 	}
 }
 
-func printCharges(out columns, m *proxy.Match) {
+func printCharges(out columns, m *policy.Match) {
 	if len(m.Charges) == 0 {
 		out.row("Limits:", "none")
 		return
 	}
 	out.row()
 	out.row("LIMIT", "BUCKET", "COST", "ALLOWS")
-	for i, charge := range m.Charges {
+	for _, charge := range m.Charges {
 		bucket := cmp.Or(charge.Client, "everyone")
 		if charge.Scope != "" {
 			bucket += " on " + charge.Scope
 		}
-		out.row(charge.Limit.Name(), bucket, strconv.FormatInt(charge.Cost, 10), describeRule(m.Rules[i]))
+		out.row(charge.Limit.Name(), bucket, strconv.FormatInt(charge.Cost, 10), charge.Rule.Describe())
 	}
 }

@@ -33,7 +33,7 @@ Replay touches neither Redis, the state file nor the network.`,
 			if err := logs.open(paths); err != nil {
 				return err
 			}
-			run := replay.Options{Table: cfg.Table, Logs: logs.logs, Host: host}
+			run := replay.Options{Table: cfg.Proxy.Table, Logs: logs.logs, Host: host}
 			progress := progressLine{out: os.Stderr, size: logs.size()}
 			if term.IsTerminal(int(os.Stderr.Fd())) {
 				run.Progress = progress.show

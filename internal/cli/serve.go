@@ -17,6 +17,8 @@ import (
 	"sluice/limit"
 	"sluice/proxy"
 	"sluice/proxy/backend"
+	"sluice/proxy/policy"
+	"sluice/proxy/request"
 )
 
 func newServeCommand(o *options) *cobra.Command {
@@ -28,7 +30,7 @@ func newServeCommand(o *options) *cobra.Command {
   sluice --backend http://127.0.0.1:3000 --rate 10/s --burst 20`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			listening := func(cfg *config.Config, at *url.URL) { printDemoCommand(cmd.OutOrStdout(), cfg.Table, at) }
+			listening := func(cfg *config.Config, at *url.URL) { printDemoCommand(cmd.OutOrStdout(), cfg.Proxy, at) }
 			return service.Run(service.Options{Load: o.load, Version: buildVersion(), Listening: listening})
 		},
 	}
@@ -37,12 +39,12 @@ func newServeCommand(o *options) *cobra.Command {
 }
 
 // printDemoCommand prints a command to try, if the demo backend is behind the proxy.
-func printDemoCommand(out io.Writer, table *proxy.Table, at *url.URL) {
+func printDemoCommand(out io.Writer, c proxy.Config, at *url.URL) {
 	curl := "curl -s"
 	if at.Scheme == "https" {
 		curl = "curl -sk"
 	}
-	if n := requestsToBeRefused(table, at.Host); n > 0 {
+	if n := requestsToBeRefused(c, at.Host); n > 0 {
 		fmt.Fprintf(out, "\nTo see the demo backend answer 200 and then Sluice 429, run:\n\n"+
 			"  %s -o /dev/null -w '%%{http_code}\\n' '%s/?n=[1-%d]'\n\n", curl, at, n)
 	}
@@ -50,25 +52,25 @@ func printDemoCommand(out io.Writer, table *proxy.Table, at *url.URL) {
 
 // requestsToBeRefused is how many requests for / in a row surely meet a 429. It
 // is 0 if they do not go to the demo backend, or if it would take too many.
-func requestsToBeRefused(table *proxy.Table, host string) int {
+func requestsToBeRefused(c proxy.Config, host string) int {
 	const (
 		slowestCurl = 100 // requests a second
 		tooMany     = 1000
 	)
-	var m proxy.Match
+	var m policy.Match
 	peer := netip.MustParseAddrPort(host).Addr()
-	table.Match(&proxy.Request{Method: http.MethodGet, Host: host, Target: "/?n=1", Peer: peer, Time: time.Now()}, &m)
+	c.Table.Match(&request.Request{Method: http.MethodGet, Host: host, Target: "/?n=1", Peer: peer, Time: time.Now()}, &m)
 	isDemo := func(b backend.Config) bool { return b.Demo && b.Name == m.Route.Backend }
-	if m.Verdict != proxy.Forward || !slices.ContainsFunc(table.Config().Backends, isDemo) {
+	if m.Verdict != policy.Forward || !slices.ContainsFunc(c.Backends, isDemo) {
 		return 0
 	}
 	fewest := float64(tooMany)
-	for i, charge := range m.Charges {
+	for _, charge := range m.Charges {
 		spec := charge.Limit.Spec()
 		if spec.Algorithm == limit.LeakyBucket || spec.MaxWait > 0 {
 			return 0 // it slows curl down to its own pace, so nothing overflows
 		}
-		if spec.Shadow || spec.Algorithm == limit.Concurrency || m.Rules[i].Refunds(http.StatusOK) {
+		if spec.Shadow || spec.Algorithm == limit.Concurrency || charge.RealCost(policy.Ending{Status: http.StatusOK}) == 0 {
 			continue
 		}
 		count, seconds := spec.Rate.Whole()

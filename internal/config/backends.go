@@ -10,7 +10,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
 	"sluice/proxy/backend"
 )
 
@@ -52,7 +51,7 @@ type backendTLSSettings struct {
 
 type definedBackends = definitions[*backend.Config]
 
-func (g backendsGroup) read(r *yamldoc.Report, dir *folder, p *proxy.Config) *definedBackends {
+func (g backendsGroup) read(r *yamldoc.Report, dir *folder, p *draft) *definedBackends {
 	backends := &definedBackends{kind: "backend"}
 	for _, s := range g.List {
 		c := s.read(r, dir)
@@ -60,7 +59,7 @@ func (g backendsGroup) read(r *yamldoc.Report, dir *folder, p *proxy.Config) *de
 			r.Errorf(s.Name, "a route would read %q as a URL or the built-in demo: choose another name", s.Name.Text)
 		}
 		backends.define(r, s.At, s.Name, &c)
-		p.Backends = append(p.Backends, c)
+		p.Proxy.Backends = append(p.Proxy.Backends, c)
 	}
 	return backends
 }

@@ -8,24 +8,23 @@ import (
 
 	"sluice/internal/config/yamldoc"
 	"sluice/internal/hosts"
-	"sluice/proxy"
 )
 
 // checkAddresses finds listeners that share a port, and routes that lead back to the proxy.
-func checkAddresses(r *yamldoc.Report, s *settings, cfg *Config, p proxy.Config) {
+func checkAddresses(r *yamldoc.Report, s *settings, cfg *Config, p draft) {
 	listen := cfg.Server.Listen
 	if overlap(listen, cfg.Admin.Listen) {
 		r.Errorf(s.Process.Admin.Listen.Or(s.Process.Admin.At), "the proxy already listens on %q: give the admin listener another port", listen)
 	}
 	looping := map[string]bool{}
-	for _, c := range p.Backends {
+	for _, c := range p.Proxy.Backends {
 		for _, u := range c.URLs {
 			looping[c.Name] = looping[c.Name] || reaches(u, listen)
 		}
 	}
-	for i, route := range p.Routes {
-		if looping[route.Backend] {
-			r.Warnf(s.Routes.List[i].Backend, "%q is Sluice's own address, so requests would loop: change it or listen (%q)", route.Backend, listen)
+	for i, rt := range p.Routes {
+		if looping[rt.Backend] {
+			r.Warnf(s.Routes.List[i].Backend, "%q is Sluice's own address, so requests would loop: change it or listen (%q)", rt.Backend, listen)
 		}
 	}
 }

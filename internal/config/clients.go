@@ -7,7 +7,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 type clientsGroup struct {
@@ -23,12 +23,11 @@ type clientSettings struct {
 	Block          []value `mapstructure:"block"`
 }
 
-func (g clientsGroup) read(r *yamldoc.Report, p *proxy.Config) {
+func (g clientsGroup) read(r *yamldoc.Report, p *draft) {
 	s := g.Section
-	c := proxy.Clients{
+	p.Clients.Exempt, p.Clients.Block = readNetworks(r, s.Exempt), readNetworks(r, s.Block)
+	c := identity.AddressConfig{
 		TrustedProxies: readNetworks(r, s.TrustedProxies),
-		Exempt:         readNetworks(r, s.Exempt),
-		Block:          readNetworks(r, s.Block),
 		IPHeader:       readHeaderName(r, s.IPHeader),
 		IPv6Prefix:     int(r.Int(s.IPv6Prefix, 1, 128, 0)),
 	}
@@ -40,7 +39,7 @@ func (g clientsGroup) read(r *yamldoc.Report, p *proxy.Config) {
 			r.Warnf(s.TrustedProxies[i], "%s lets any client choose its own address: list only your proxies", network)
 		}
 	}
-	p.Clients = c
+	p.Clients.AddressConfig = c
 }
 
 // readNetworks reads addresses and CIDRs.
@@ -55,7 +54,7 @@ func readNetworks(r *yamldoc.Report, values []value) []netip.Prefix {
 			r.Errorf(v, "%q is not an address or a network: write one such as 192.0.2.7, 10.0.0.0/8 or 2001:db8::/32", v.Text)
 			continue
 		}
-		networks = append(networks, proxy.PlainNetwork(network))
+		networks = append(networks, identity.PlainNetwork(network))
 	}
 	return networks
 }

@@ -15,6 +15,7 @@ import (
 	"sluice/internal/config/yamldoc"
 	"sluice/internal/customers"
 	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 // Config is a valid configuration, ready to serve.
@@ -23,12 +24,18 @@ type Config struct {
 	Store
 	Customers
 	Process
-	Table    *proxy.Table
+	Proxy    proxy.Config
 	Warnings []string // about settings that work, but probably not as meant
 
 	path      string // "" for a Quick config
 	overrides Overrides
 	files     files.Set
+}
+
+// A draft is what the sections' readers have made of the proxy's settings so far.
+type draft struct {
+	policy.Config
+	Proxy proxy.Config // without its Table
 }
 
 // Overrides are the flags that win over the file and over SLUICE_LISTEN and
@@ -55,8 +62,8 @@ func Quick(backendURL, rate string, burst int64, o Overrides) (*Config, error) {
 		rule["burst"] = flag("--burst", strconv.FormatInt(burst, 10))
 	}
 	to := flag("--backend", backendURL)
-	route := yamldoc.Tree{yamldoc.AtKey: to, "name": value{Key: "name", Text: "site"}, "backend": to, "limits": []any{name}}
-	s, err := applyOverrides(yamldoc.Tree{"limits": []any{rule}, "routes": []any{route}}, o)
+	site := yamldoc.Tree{yamldoc.AtKey: to, "name": value{Key: "name", Text: "site"}, "backend": to, "limits": []any{name}}
+	s, err := applyOverrides(yamldoc.Tree{"limits": []any{rule}, "routes": []any{site}}, o)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +88,7 @@ func (c *Config) load(given files.Set, earlierKeys []*customers.Parsed) error {
 
 // read runs each section's reader, and then the checks that span sections.
 func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys []*customers.Parsed) (err error) {
-	var p proxy.Config
+	var p draft
 	s.Clients.read(r, &p)
 	limits := s.Limits.read(r, r.Bool(s.Shadow), &p)
 	plans := s.Plans.read(r, limits, &p)
@@ -101,13 +108,13 @@ func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys [
 	if err := r.Err(); err != nil {
 		return err
 	}
-	if c.Table, err = proxy.NewTable(p); err != nil {
+	if p.Proxy.Table, err = policy.NewTable(p.Config); err != nil {
 		r.Errorf(s.At, "%v", err)
 		return r.Err()
 	}
 	if c.files.HasPipe() {
 		r.Warnf(s.At, "a pipe can be read only once, so nothing reloads: use files to change settings or keys while serving")
 	}
-	c.Warnings = r.Warnings()
+	c.Proxy, c.Warnings = p.Proxy, r.Warnings()
 	return nil
 }

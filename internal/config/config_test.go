@@ -14,12 +14,15 @@ import (
 	"sluice/limit"
 	"sluice/proxy"
 	"sluice/proxy/backend"
+	"sluice/proxy/identity"
+	"sluice/proxy/policy"
+	"sluice/proxy/route"
 	"sluice/proxy/server"
 )
 
-func describe(rules []*proxy.Rule) (lines []string) {
+func describe(rules []*policy.Rule) (lines []string) {
 	for _, r := range rules {
-		lines = append(lines, fmt.Sprintf("%s: %s; per %v ignore_cost=%t refund_on=%v shadow=%t",
+		lines = append(lines, fmt.Sprintf("%s: %s; per %v ignore_cost=%t refund_on=[%v] shadow=%t",
 			r.Limit.Name(), r.Limit.Describe(), r.Per, r.IgnoreCost, r.RefundOn, r.Limit.Spec().Shadow))
 	}
 	return lines
@@ -35,7 +38,7 @@ func prefixes(texts ...string) (list []netip.Prefix) {
 func TestEverySettingArrives(t *testing.T) {
 	path := site(t, read(t, "testdata/full.yaml"))
 	c := load(t, path)
-	p := c.Table.Config()
+	p := c.Proxy.Table.Config()
 	trusted := prefixes("10.0.0.0/8", "192.0.2.1/32")
 	equal(t, "certificate", c.Server.Certificate.Leaf.SerialNumber.Int64(), 1)
 	equal(t, "server", c.Server, server.Config{Listen: "127.0.0.1:8443", ProxyProtocol: true, Trusted: trusted, Certificate: c.Server.Certificate})
@@ -46,51 +49,52 @@ func TestEverySettingArrives(t *testing.T) {
 	equal(t, "files", []string{c.StateFile, c.KeysFile}, []string{beside(path, "state/quota.db"), beside(path, "keys.yaml")})
 	equal(t, "admin", c.Admin, Admin{"127.0.0.1:9091", "0012e3"})
 	equal(t, "log", c.Log, Log{zapcore.WarnLevel, LogJSON})
-	equal(t, "switches", []any{p.Access, p.RateLimitHeaders, c.ShutdownTimeout}, []any{proxy.AccessOff, false, time.Duration(0)})
-	equal(t, "clients", p.Clients, proxy.Clients{
-		TrustedProxies: trusted, Exempt: prefixes("2001:db8::/32"), Block: prefixes("198.51.100.7/32"), IPHeader: "CF-Connecting-IP", IPv6Prefix: 56,
+	equal(t, "switches", []any{c.Proxy.Access, c.Proxy.RateLimitHeaders, c.ShutdownTimeout}, []any{proxy.AccessOff, false, time.Duration(0)})
+	equal(t, "clients", p.Clients, policy.Clients{
+		AddressConfig: identity.AddressConfig{TrustedProxies: trusted, IPHeader: "CF-Connecting-IP", IPv6Prefix: 56},
+		Exempt:        prefixes("2001:db8::/32"), Block: prefixes("198.51.100.7/32"),
 	})
-	equal(t, "api_keys", fmt.Sprint(p.APIKeys), "{[] [header:X-Token query:Key bearer] Visitor /usage}")
+	equal(t, "api_keys", fmt.Sprint(c.keys.Keys, p.APIKeys.From, p.APIKeys.AnonymousPlan, " ", p.APIKeys.UsagePath), "[] [header:X-Token query:Key bearer]Visitor /usage")
 	equal(t, "limits", describe(p.Rules), []string{
-		"Per.IP: 20 at once, then 10 a second; a new client starts with 0; a request waits up to 2s; per [] ignore_cost=false refund_on=[] shadow=false",
-		"login: at most 5 in any 15 minutes; going over means a ban of 24h; per [] ignore_cost=false refund_on=[{302 302} {500 599}] shadow=false",
+		"Per.IP: 20 at once, then 10 a second; a new client starts with 0; a request waits up to 2s; per [ip] ignore_cost=false refund_on=[] shadow=false",
+		"login: at most 5 in any 15 minutes; going over means a ban of 24h; per [ip] ignore_cost=false refund_on=[302, 500-599] shadow=false",
 		"key-rate: 2 at once, then 2 a second; per [api_key route] ignore_cost=true refund_on=[] shadow=false",
 		"monthly: 10000 each calendar month (Europe/Berlin); per [api_key] ignore_cost=false refund_on=[] shadow=false",
-		"slots: at most 2 in flight; per [] ignore_cost=false refund_on=[] shadow=true",
+		"slots: at most 2 in flight; per [ip] ignore_cost=false refund_on=[] shadow=true",
 	})
 	equal(t, "a plan's own sizes", describe(p.Plans[2].Rules), []string{
 		"key-rate: 50 at once, then 50 a second; per [api_key route] ignore_cost=true refund_on=[] shadow=false",
 		"monthly: 5000000 each calendar month (Europe/Berlin); per [api_key] ignore_cost=false refund_on=[] shadow=false",
-		"slots: at most 9 in flight; per [] ignore_cost=false refund_on=[] shadow=true",
+		"slots: at most 9 in flight; per [ip] ignore_cost=false refund_on=[] shadow=true",
 	})
 	equal(t, "a plan shares the rules that it does not resize", p.Plans[1].Rules[0] == p.Rules[2], true)
 
 	demo, plain := backend.Defaults("demo"), backend.Defaults("http://10.0.0.7:9000")
 	demo.Demo, plain.URLs = true, []*url.URL{{Scheme: "http", Host: "10.0.0.7:9000"}}
-	equal(t, "backends", p.Backends, []backend.Config{{
+	equal(t, "backends", c.Proxy.Backends, []backend.Config{{
 		Name: "legacy", URLs: []*url.URL{{Scheme: "https", Host: "10.0.0.5:8080"}, {Scheme: "h2c", Host: "10.0.0.6"}},
 		Balance: backend.ByClient, MaxInFlight: 32, QueueTimeout: 3 * time.Second, Timeout: 2 * time.Minute,
 		HealthCheck: &backend.HealthCheck{Path: "/health", Interval: time.Second},
 		TLS:         backend.TLS{RootsPEM: read(t, beside(path, "ca.pem")), ServerName: "app.internal"},
 		Host:        "app.internal", HeaderCase: []string{"SOAPAction"},
 	}, demo, plain})
-	equal(t, "routes", p.Routes, []proxy.Route{
-		{Name: "site", Path: "/", Backend: "legacy", Rules: p.Rules[:1], Cost: 1},
-		{Name: "*.example.com/", Host: "*.example.com", Path: "/", Backend: "demo", Cost: 1},
-		{Name: "POST *.example.com/login", Host: "*.example.com", Path: "/login", Methods: []string{"POST"}, Backend: "legacy", Rules: p.Rules[:2], Cost: 1},
-		{Name: "api", Host: "api.test", Path: "/v1", Backend: plain.Name, Cost: 1, StripPrefix: true, APIKey: proxy.KeyRequired},
-		{Name: "export", Host: "api.test", Path: "/v1/reports", Query: "export", Backend: plain.Name, Cost: 10},
+	equal(t, "routes", p.Routes, []policy.Route{
+		{Route: route.Route{Name: "site", Path: "/"}, Backend: "legacy", Rules: p.Rules[:1], Cost: 1},
+		{Route: route.Route{Name: "*.example.com/", Host: "*.example.com", Path: "/"}, Backend: "demo", Cost: 1},
+		{Route: route.Route{Name: "POST *.example.com/login", Host: "*.example.com", Path: "/login", Methods: []string{"POST"}}, Backend: "legacy", Rules: p.Rules[:2], Cost: 1},
+		{Route: route.Route{Name: "api", Host: "api.test", Path: "/v1", StripPrefix: true, APIKey: route.KeyRequired}, Backend: plain.Name, Cost: 1},
+		{Route: route.Route{Name: "export", Host: "api.test", Path: "/v1/reports", Query: "export"}, Backend: plain.Name, Cost: 10},
 	})
 }
 
 func TestDefaults(t *testing.T) {
 	path := site(t, oneRoute)
 	c := load(t, path)
-	p := c.Table.Config()
+	p := c.Proxy.Table.Config()
 	equal(t, "config", []any{c.Server, c.Redis == nil, c.StateFile, c.Admin, c.Log, c.ShutdownTimeout, c.KeysFile},
 		[]any{server.Config{Listen: ":8080"}, true, beside(path, "sluice.db"), Admin{}, Log{zapcore.InfoLevel, LogAuto}, 25 * time.Second, ""})
-	equal(t, "proxy", []any{p.Clients, p.RateLimitHeaders, p.Access},
-		[]any{proxy.Clients{IPHeader: "X-Forwarded-For", IPv6Prefix: 64}, true, proxy.AccessRefused})
+	equal(t, "proxy", []any{p.Clients, c.Proxy.RateLimitHeaders, c.Proxy.Access},
+		[]any{policy.Clients{AddressConfig: identity.AddressConfig{IPHeader: "X-Forwarded-For", IPv6Prefix: 64}}, true, proxy.AccessRefused})
 }
 
 func TestRedisDefaultsAreTheLibrarys(t *testing.T) {
@@ -136,9 +140,9 @@ routes:
   - &site {backend: demo, limits: &both [a, b]}
   - {<<: *site, path: /b, limits: *both}
 `))
-	equal(t, "limits", describe(c.Table.Config().Routes[1].Rules), []string{
+	equal(t, "limits", describe(c.Proxy.Table.Config().Routes[1].Rules), []string{
 		"a: 3 at once, then 1 a second; per [route] ignore_cost=false refund_on=[] shadow=true",
-		"b: 7 at once, then 1 a second; per [] ignore_cost=false refund_on=[] shadow=true",
+		"b: 7 at once, then 1 a second; per [ip] ignore_cost=false refund_on=[] shadow=true",
 	})
 }
 
@@ -163,7 +167,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestQuick(t *testing.T) {
 	c, err := Quick("http://127.0.0.1:3000", "10/s", 30, Overrides{Listen: ":81"})
 	must(t, err)
-	route := c.Table.Config().Routes[0]
+	route := c.Proxy.Table.Config().Routes[0]
 	equal(t, "config", []string{c.Server.Listen, route.Backend, route.Rules[0].Limit.Describe()},
 		[]string{":81", "http://127.0.0.1:3000", "30 at once, then 10 a second"})
 	_, err = Quick("localhost:3000", "10", 0, Overrides{})
@@ -173,7 +177,7 @@ func TestQuick(t *testing.T) {
 
 func TestStarterConfig(t *testing.T) {
 	c := load(t, "../../config.yaml")
-	p := c.Table.Config()
-	equal(t, "starter", []any{c.Redis == nil, c.KeysFile, c.Admin, len(c.Warnings), p.Backends[0].Demo, len(p.Rules), p.Routes[0].Rules[0].Limit.Describe()},
+	p := c.Proxy.Table.Config()
+	equal(t, "starter", []any{c.Redis == nil, c.KeysFile, c.Admin, len(c.Warnings), c.Proxy.Backends[0].Demo, len(p.Rules), p.Routes[0].Rules[0].Limit.Describe()},
 		[]any{true, "", Admin{Listen: "127.0.0.1:9090"}, 0, true, 1, "5 at once, then 1 a second"})
 }

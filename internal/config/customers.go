@@ -3,11 +3,12 @@ package config
 import (
 	"errors"
 	"io/fs"
-	"slices"
 
 	"sluice/internal/config/yamldoc"
 	"sluice/internal/customers"
-	"sluice/proxy"
+	"sluice/proxy/identity"
+	"sluice/proxy/policy"
+	"sluice/proxy/route"
 )
 
 type customersGroup struct {
@@ -29,7 +30,7 @@ type Customers struct {
 	keys *customers.Parsed // nil if no keys file was read
 }
 
-func (g customersGroup) read(r *yamldoc.Report, dir *folder, plans *definedPlans, earlier []*customers.Parsed, p *proxy.Config) Customers {
+func (g customersGroup) read(r *yamldoc.Report, dir *folder, plans *definedPlans, earlier []*customers.Parsed, p *draft) Customers {
 	s := g.APIKeys
 	if !s.At.Given() {
 		return Customers{}
@@ -47,25 +48,27 @@ func (g customersGroup) read(r *yamldoc.Report, dir *folder, plans *definedPlans
 	default:
 		c.keys = keysFile(c.KeysFile, plans).Parse(contents, earlier)
 		r.AddErrors(&c.keys.Report)
-		p.APIKeys.Keys = c.keys.Keys
+		if store, err := identity.NewKeyList(c.keys.Keys); err == nil { // the parser has reported repeated keys
+			p.APIKeys.Store = store
+		}
 	}
 	return c
 }
 
-func (s apiKeySettings) read(r *yamldoc.Report, plans *definedPlans) proxy.APIKeys {
-	c := proxy.APIKeys{AnonymousPlan: s.AnonymousPlan.Text, UsagePath: r.NonEmpty(s.UsagePath)}
-	if err := proxy.CheckUsagePath(c.UsagePath); err != nil {
+func (s apiKeySettings) read(r *yamldoc.Report, plans *definedPlans) policy.APIKeys {
+	c := policy.APIKeys{AnonymousPlan: s.AnonymousPlan.Text, UsagePath: r.NonEmpty(s.UsagePath)}
+	if _, err := route.ParseOwnPath(c.UsagePath); err != nil {
 		r.Errorf(s.UsagePath, "%v", err)
 	}
 	if s.AnonymousPlan.Usable() {
 		plans.find(r, s.AnonymousPlan)
 	}
 	for _, v := range s.From {
-		source, err := proxy.ParseSource(v.Text)
-		if err != nil || !slices.Contains([]proxy.SourceKind{proxy.FromHeader, proxy.FromQuery, proxy.FromBearer}, source.Kind) {
-			r.Errorf(v, "%q is not a place for a key: use header:NAME, query:NAME or bearer", v.Text)
+		place, err := identity.ParseKeyPlace(v.Text)
+		if err != nil {
+			r.Errorf(v, "%v", err)
 		}
-		c.From = append(c.From, source)
+		c.From = append(c.From, place)
 	}
 	return c
 }
@@ -92,7 +95,7 @@ func LoadKeysFile(path string) (customers.File, error) {
 	if keysPath == "" || written.At.Invalid {
 		return customers.File{}, r.Err()
 	}
-	plans := s.Plans.read(r, &definedLimits{kind: "limit"}, new(proxy.Config))
+	plans := s.Plans.read(r, &definedLimits{kind: "limit"}, new(draft))
 	if plans.incomplete {
 		return customers.File{}, r.Err()
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sluice/internal/customers"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 const keyedConfig = "api_keys: {}\nplans: [{name: free}, {name: pro}]\nroutes: [{backend: demo, api_key: required}]\n"
@@ -34,7 +34,7 @@ func TestKeysHashedPlainRotatedAndExpiring(t *testing.T) {
     expires: 2027-06-01T12:00:00Z
 `, hash("new")))
 	june := time.Date(2027, 6, 1, 0, 0, 0, 0, time.UTC)
-	equal(t, "keys", load(t, config).Table.Config().APIKeys.Keys, []proxy.Key{
+	equal(t, "keys", load(t, config).keys.Keys, []identity.Key{
 		{ID: "acme", Plan: "pro", SHA256: hash("new")},
 		{ID: "acme", Plan: "pro", SHA256: hash("007123"), Expires: june},
 		{ID: "1e3", Plan: "free", SHA256: hash("from-variable"), Expires: june.Add(12 * time.Hour)},
@@ -72,7 +72,7 @@ func TestAReloadParsesOnlyWhatChanged(t *testing.T) {
 			w = reloadState{current: running, to: recorder(func(r reload) { last = r })}
 			w.reload(running.files.Reread())
 		})
-		equal(t, name, len(w.current.Table.Config().APIKeys.Keys), c.want)
+		equal(t, name, len(w.current.keys.Keys), c.want)
 		if (last.err == nil) != (c.fault == "") || !strings.Contains(fmt.Sprint(last.err), c.fault) || cost > (c.parses+0.5)*first {
 			t.Errorf("%s: %v, at the cost of %.2f parses", name, last.err, cost/first)
 		}

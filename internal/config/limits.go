@@ -10,7 +10,7 @@ import (
 
 	"sluice/internal/config/yamldoc"
 	"sluice/limit"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 const maxUnits = 1_000_000_000_000 // of a limit's units
@@ -33,13 +33,13 @@ type limitSettings struct {
 // A definedLimit is an entry of limits, with what a plan needs to resize it.
 type definedLimit struct {
 	settings limitSettings
-	spec     limit.Spec  // as written, so that a default burst follows a plan's rate
-	rule     *proxy.Rule // nil if the entry has an error
+	spec     limit.Spec   // as written, so that a default burst follows a plan's rate
+	rule     *policy.Rule // nil if the entry has an error
 }
 
 type definedLimits = definitions[*definedLimit]
 
-func (g limitsGroup) read(r *yamldoc.Report, allShadow bool, p *proxy.Config) *definedLimits {
+func (g limitsGroup) read(r *yamldoc.Report, allShadow bool, p *draft) *definedLimits {
 	limits := &definedLimits{kind: "limit"}
 	for _, s := range g.List {
 		defined := s.read(r, allShadow)
@@ -56,7 +56,7 @@ func (s limitSettings) read(r *yamldoc.Report, allShadow bool) *definedLimit {
 	if strings.ContainsFunc(name.Text, func(c rune) bool { return c > '~' || c == '"' || c == '\\' }) {
 		r.Errorf(name, `%q cannot stand in a RateLimit header: use ASCII, without " and \`, name.Text)
 	}
-	rule := &proxy.Rule{Per: readPer(r, s.Per), IgnoreCost: r.Bool(s.IgnoreCost), RefundOn: readStatuses(r, s.RefundOn)}
+	rule := policy.RuleSpec{Per: readPer(r, s.Per), IgnoreCost: r.Bool(s.IgnoreCost), RefundOn: readStatuses(r, s.RefundOn)}
 	d := &definedLimit{settings: s, spec: limit.Spec{
 		Name:       name.Text,
 		Timezone:   readTimezone(r, s.Timezone),
@@ -64,7 +64,7 @@ func (s limitSettings) read(r *yamldoc.Report, allShadow bool) *definedLimit {
 		Ban:        r.Duration(s.Ban, 0, 0),
 		Refundable: len(s.RefundOn) > 0,
 	}}
-	if d.spec.Ban > 0 && len(rule.Per) > 0 && !slices.ContainsFunc(rule.Per, tellsClientsApart) {
+	if d.spec.Ban > 0 && rule.Per.Shared() {
 		r.Errorf(s.Ban, "with per: %s, one client would get everyone banned: remove ban, or count per ip or api_key", rule.Per[0])
 	}
 	var err error
@@ -74,15 +74,11 @@ func (s limitSettings) read(r *yamldoc.Report, allShadow bool) *definedLimit {
 		}
 	}
 	if readable := resize(r, &d.spec, s.Size); readable && err == nil {
-		if rule.Limit = newLimit(r, d.spec, s); rule.Limit != nil {
-			d.rule = rule
+		if l := newLimit(r, d.spec, s); l != nil {
+			d.rule = policy.NewRule(l, rule)
 		}
 	}
 	return d
-}
-
-func tellsClientsApart(s proxy.Source) bool {
-	return s.Kind != proxy.FromGlobal && s.Kind != proxy.FromRoute
 }
 
 // newLimit reports each of the spec's errors at the setting in s that caused it.
@@ -105,15 +101,15 @@ func newLimit(r *yamldoc.Report, spec limit.Spec, s limitSettings) *limit.Limit 
 	return nil
 }
 
-func readPer(r *yamldoc.Report, values []value) []proxy.Source {
-	var sources []proxy.Source
+func readPer(r *yamldoc.Report, values []value) policy.Per {
+	var sources policy.Per
 	for _, v := range values {
-		switch source, err := proxy.ParseSource(v.Text); {
+		switch source, err := policy.ParseSource(v.Text); {
+		case strings.EqualFold(v.Text, "bearer"):
+			r.Errorf(v, "bearer is only for api_keys.from: write api_key, or header:Authorization")
 		case err != nil:
 			r.Errorf(v, "%v", err)
-		case source.Kind == proxy.FromBearer:
-			r.Errorf(v, "bearer is only for api_keys.from: write api_key, or header:Authorization")
-		case source.Kind == proxy.FromGlobal && len(values) > 1:
+		case policy.Per{source}.Global() && len(values) > 1:
 			r.Errorf(v, "global is one bucket for everyone: use it alone, or leave it out")
 		case slices.Contains(sources, source):
 			r.Errorf(v, "%q is listed twice: remove one", v.Text)
@@ -126,8 +122,8 @@ func readPer(r *yamldoc.Report, values []value) []proxy.Source {
 
 var statusPattern = regexp.MustCompile(`^[1-5](\d\d|xx)$`)
 
-func readStatuses(r *yamldoc.Report, values []value) []proxy.StatusRange {
-	var ranges []proxy.StatusRange
+func readStatuses(r *yamldoc.Report, values []value) policy.Statuses {
+	var ranges policy.Statuses
 	for _, v := range values {
 		text := strings.ToLower(v.Text)
 		if !statusPattern.MatchString(text) {
@@ -136,7 +132,7 @@ func readStatuses(r *yamldoc.Report, values []value) []proxy.StatusRange {
 		}
 		from, _ := strconv.Atoi(strings.ReplaceAll(text, "x", "0"))
 		to, _ := strconv.Atoi(strings.ReplaceAll(text, "x", "9"))
-		ranges = append(ranges, proxy.StatusRange{From: from, To: to})
+		ranges = append(ranges, policy.StatusRange{From: from, To: to})
 	}
 	return ranges
 }

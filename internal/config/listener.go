@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 	"sluice/proxy/server"
 )
 
@@ -30,7 +30,7 @@ type Listener struct {
 	keyPair []string // the files of Server.Certificate
 }
 
-func (s listenerGroup) read(r *yamldoc.Report, dir *folder, written clientSettings, clients proxy.Clients) Listener {
+func (s listenerGroup) read(r *yamldoc.Report, dir *folder, written clientSettings, clients policy.Clients) Listener {
 	l := Listener{Server: server.Config{Listen: readAddress(r, s.Listen), ProxyProtocol: r.Bool(s.ProxyProtocol), Trusted: clients.TrustedProxies}}
 	if l.Server.ProxyProtocol && len(written.TrustedProxies) == 0 {
 		r.Errorf(s.ProxyProtocol, "is read only from trusted peers: list the load balancer in clients.trusted_proxies")

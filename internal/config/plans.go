@@ -6,7 +6,7 @@ import (
 
 	"sluice/internal/config/yamldoc"
 	"sluice/limit"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 type plansGroup struct {
@@ -42,16 +42,16 @@ func (sizeSettings) ExplainKey(key string) string {
 var limitKeys = sync.OnceValue(yamldoc.Settings[limitSettings])
 
 type definedPlan struct {
-	proxy.Plan
+	policy.Plan
 	at []value // where each of Rules is named
 }
 
 type definedPlans = definitions[*definedPlan]
 
-func (g plansGroup) read(r *yamldoc.Report, limits *definedLimits, p *proxy.Config) *definedPlans {
+func (g plansGroup) read(r *yamldoc.Report, limits *definedLimits, p *draft) *definedPlans {
 	plans := &definedPlans{kind: "plan"}
 	for _, s := range g.List {
-		plan := &definedPlan{Plan: proxy.Plan{Name: s.Name.Text}}
+		plan := &definedPlan{Plan: policy.Plan{Name: s.Name.Text}}
 		listed := map[string]bool{}
 		for _, size := range s.Limits {
 			if !r.Require(size.At, size.Name, "name: my-limit") {
@@ -68,7 +68,7 @@ func (g plansGroup) read(r *yamldoc.Report, limits *definedLimits, p *proxy.Conf
 }
 
 // resized returns a limit's rule at a plan's size, or nil after an error.
-func resized(r *yamldoc.Report, base *definedLimit, size sizeSettings) *proxy.Rule {
+func resized(r *yamldoc.Report, base *definedLimit, size sizeSettings) *policy.Rule {
 	if base == nil {
 		resize(r, &limit.Spec{}, size) // for its own errors
 		return nil
@@ -76,14 +76,14 @@ func resized(r *yamldoc.Report, base *definedLimit, size sizeSettings) *proxy.Ru
 	if size == (sizeSettings{At: size.At, Name: size.Name}) {
 		return base.rule
 	}
-	spec, rule := base.spec, *base.rule
+	spec := base.spec
 	if !resize(r, &spec, size) {
 		return nil
 	}
-	if rule.Limit = newLimit(r, spec, limitSettings{Size: size}); rule.Limit == nil {
-		return nil
+	if l := newLimit(r, spec, limitSettings{Size: size}); l != nil {
+		return policy.NewRule(l, base.rule.RuleSpec)
 	}
-	return &rule
+	return nil
 }
 
 // resize sets the sizes that s gives, and reports whether it could read them all.

@@ -58,9 +58,9 @@ const (
 	LogConsole
 )
 
-func (s processGroup) read(r *yamldoc.Report, p *proxy.Config) Process {
-	p.RateLimitHeaders = r.Bool(s.RateLimitHeaders)
-	p.Access = proxy.Access(r.Choice(s.Log.Access, "refused", "all", "off"))
+func (s processGroup) read(r *yamldoc.Report, p *draft) Process {
+	p.Proxy.RateLimitHeaders = r.Bool(s.RateLimitHeaders)
+	p.Proxy.Access = proxy.Access(r.Choice(s.Log.Access, "refused", "all", "off"))
 	return Process{Admin: s.Admin.read(r), Log: s.Log.read(r), ShutdownTimeout: r.Duration(s.ShutdownTimeout, 0, 0)}
 }
 

@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
 	"sluice/proxy/backend"
+	"sluice/proxy/policy"
+	"sluice/proxy/route"
 )
 
 type routesGroup struct {
@@ -30,61 +31,60 @@ type routeSettings struct {
 }
 
 // read adds the routes to p, one for each entry, and the backends that they give as a URL.
-func (g routesGroup) read(r *yamldoc.Report, top *settings, limits *definedLimits, backends *definedBackends, p *proxy.Config) {
+func (g routesGroup) read(r *yamldoc.Report, top *settings, limits *definedLimits, backends *definedBackends, p *draft) {
 	if len(g.List) == 0 {
 		r.Errorf(top.At, `there is no route: add one, as in routes: [{backend: "http://127.0.0.1:3000"}]`)
 	}
 	implicit := map[string]backend.Config{}
 	names := definitions[struct{}]{kind: "route"}
 	for _, s := range g.List {
-		route := s.read(r, limits)
+		rt := s.read(r, limits)
 		if s.Name.Given() {
 			names.define(r, s.At, s.Name, struct{}{})
 		}
 		if r.Require(s.At, s.Backend, "backend: http://127.0.0.1:3000") {
-			route.Backend = routeBackend(r, backends, s.Backend, implicit)
+			rt.Backend = routeBackend(r, backends, s.Backend, implicit)
 		}
-		if route.APIKey >= proxy.KeyOptional && !top.Customers.APIKeys.At.Given() {
+		if rt.APIKey >= route.KeyOptional && !top.Customers.APIKeys.At.Given() {
 			r.Errorf(s.APIKey, "%q needs keys to check: add api_keys: {file: keys.yaml}", s.APIKey.Text)
 		}
-		p.Routes = append(p.Routes, route)
+		p.Routes = append(p.Routes, rt)
 	}
 	for _, name := range slices.Sorted(maps.Keys(implicit)) {
-		p.Backends = append(p.Backends, implicit[name])
+		p.Proxy.Backends = append(p.Proxy.Backends, implicit[name])
 	}
 }
 
-func (s routeSettings) read(r *yamldoc.Report, limits *definedLimits) proxy.Route {
-	route := proxy.Route{
+func (s routeSettings) read(r *yamldoc.Report, limits *definedLimits) policy.Route {
+	rt := policy.Route{Route: route.Route{
 		Host:        r.NonEmpty(s.Host),
 		Path:        cmp.Or(r.NonEmpty(s.Path), "/"),
 		Query:       r.NonEmpty(s.Query),
-		Cost:        r.Int(s.Cost, 1, maxUnits, 1),
 		StripPrefix: r.Bool(s.StripPrefix),
-	}
+	}, Cost: r.Int(s.Cost, 1, maxUnits, 1)}
 	if s.APIKey.Usable() {
-		route.APIKey = proxy.KeyNone + proxy.KeyMode(r.Choice(s.APIKey, "none", "optional", "required"))
+		rt.APIKey = route.KeyNone + route.KeyMode(r.Choice(s.APIKey, "none", "optional", "required"))
 	}
 	for _, v := range s.Methods {
-		if method := strings.ToUpper(v.Text); !v.Invalid && !slices.Contains(route.Methods, method) {
-			route.Methods = append(route.Methods, method)
+		if method := strings.ToUpper(v.Text); !v.Invalid && !slices.Contains(rt.Methods, method) {
+			rt.Methods = append(rt.Methods, method)
 		}
 	}
 	listed := map[string]bool{}
 	for _, name := range s.Limits {
 		if defined := useLimit(r, limits, name, listed); defined != nil {
-			route.Rules = append(route.Rules, defined.rule)
+			rt.Rules = append(rt.Rules, defined.rule)
 		}
 	}
 	// Unlike a position, the pattern stays when routes are reordered, and so do the buckets of a limit per route.
-	route.Name = cmp.Or(s.Name.Text, route.Pattern())
-	return route
+	rt.Name = cmp.Or(s.Name.Text, rt.Pattern())
+	return rt
 }
 
 // checkMatches reports errors in what the routes match, and returns whether
 // there are none.
-func checkMatches(r *yamldoc.Report, list []routeSettings, routes []proxy.Route) bool {
-	var readable []proxy.Route
+func checkMatches(r *yamldoc.Report, list []routeSettings, routes []policy.Route) bool {
+	var readable []policy.Route
 	var settings []routeSettings
 	for i, s := range list {
 		if !s.At.Invalid && !s.Host.Invalid && !s.Path.Invalid && !s.Query.Invalid && (len(s.Methods) == 0 || len(routes[i].Methods) > 0) {
@@ -92,13 +92,13 @@ func checkMatches(r *yamldoc.Report, list []routeSettings, routes []proxy.Route)
 		}
 	}
 	valid := len(readable) == len(routes)
-	for _, p := range proxy.CheckRoutes(readable) {
+	for _, p := range route.Check(policy.Patterns(readable)) {
 		s := settings[p.Route]
 		places := map[string]value{"host": s.Host, "path": s.Path, "query": s.Query, "methods": first(s.Methods)}
 		if at := places[p.Setting].Or(s.At); p.Warning {
-			r.Warnf(at, "%s", p.Problem)
+			r.Warnf(at, "%s", p.Text)
 		} else {
-			r.Errorf(at, "%s", p.Problem)
+			r.Errorf(at, "%s", p.Text)
 			valid = false
 		}
 	}

@@ -66,7 +66,7 @@ func TestKeysAndCertificatesReload(t *testing.T) {
 	must(t, err)
 	_, err = file.AddKey("acme", "free", time.Time{})
 	must(t, err)
-	keys := next().Table.Config().APIKeys.Keys
+	keys := next().keys.Keys
 	equal(t, "keys", len(keys), 1)
 
 	cert, key := certificate(t, 2)
@@ -75,9 +75,9 @@ func TestKeysAndCertificatesReload(t *testing.T) {
 	equal(t, "certificate", next().Server.Certificate.Leaf.SerialNumber.Int64(), 2)
 
 	write(t, beside(path, "ca.pem"), cert)
-	p := next().Table.Config()
-	equal(t, "roots", p.Backends[0].TLS.RootsPEM, cert)
-	equal(t, "unchanged keys are not parsed again", &p.APIKeys.Keys[0] == &keys[0], true)
+	reloaded := next()
+	equal(t, "roots", reloaded.Proxy.Backends[0].TLS.RootsPEM, cert)
+	equal(t, "unchanged keys are not parsed again", &reloaded.keys.Keys[0] == &keys[0], true)
 }
 
 // A timeline runs a watcher that gets no events, as on NFS, on a fake clock.

@@ -8,7 +8,7 @@ import (
 
 	"sluice/internal/config/files"
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 // keyPrefix lets people and secret scanners recognise a key.
@@ -30,7 +30,7 @@ func (f File) AddKey(id, plan string, expires time.Time) (secret string, err err
 		return "", err
 	}
 	secret = keyPrefix + rand.Text()
-	key := proxy.Key{ID: id, Plan: plan, SHA256: sha256.Sum256([]byte(secret)), Expires: expires}
+	key := identity.Key{ID: id, Plan: plan, SHA256: sha256.Sum256([]byte(secret)), Expires: expires}
 	err = editFile(f.Path, func(text string) (string, error) {
 		list, err := openKeyList(f.Path, text)
 		if err != nil {

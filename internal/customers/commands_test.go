@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 func TestAddKeyMakesAPrivateFileWithoutTheSecret(t *testing.T) {
@@ -135,7 +135,7 @@ func TestConcurrentAddsLoseNoKey(t *testing.T) {
 	keys := parse(t, file)
 	equal(t, "count", len(keys), len(secrets))
 	for i, secret := range secrets {
-		if !slices.Contains(keys, proxy.Key{ID: fmt.Sprint("id", i), Plan: "free", SHA256: hash(secret)}) {
+		if !slices.Contains(keys, identity.Key{ID: fmt.Sprint("id", i), Plan: "free", SHA256: hash(secret)}) {
 			t.Errorf("key %d is lost", i)
 		}
 	}

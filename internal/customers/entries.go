@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 type keyFileSettings struct {
@@ -44,12 +44,12 @@ func readEntries(r *yamldoc.Report, doc yamldoc.Document, mayBeUnset ...string) 
 
 // readKeys quotes nothing from the file but misspelt plans, since a key may have been typed
 // in any other place.
-func readKeys(r *yamldoc.Report, entries []keySettings, plans Plans) []proxy.Key {
-	keys := make([]proxy.Key, 0, len(entries))
+func readKeys(r *yamldoc.Report, entries []keySettings, plans Plans) []identity.Key {
+	keys := make([]identity.Key, 0, len(entries))
 	lines := make(map[[sha256.Size]byte]int, len(entries))
 	for i := range entries {
 		s := &entries[i]
-		key := proxy.Key{ID: s.ID.Text, Plan: plans.read(r, s.At, s.Plan)}
+		key := identity.Key{ID: s.ID.Text, Plan: plans.read(r, s.At, s.Plan)}
 		if r.Require(s.At, s.ID, "id: acme") && !yamldoc.ValidName(key.ID) {
 			r.Errorf(s.ID, "cannot be an id: use 1 to %d printable characters", yamldoc.MaxName)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"sluice/internal/config/files"
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 // MaxFileSize bounds the keys file. The parser's tree takes some thirty times as much.
@@ -22,7 +22,7 @@ type File struct {
 
 // Parsed is the result of parsing a keys file, kept so that a reload need not repeat the work.
 type Parsed struct {
-	Keys   []proxy.Key
+	Keys   []identity.Key
 	Report yamldoc.Report
 
 	file   File
@@ -49,7 +49,7 @@ func (f File) Parse(contents files.Snapshot, earlier []*Parsed) *Parsed {
 	return p
 }
 
-func (f File) parseWhole(r *yamldoc.Report, text string) []proxy.Key {
+func (f File) parseWhole(r *yamldoc.Report, text string) []identity.Key {
 	entries, _ := readEntries(r, yamldoc.Parse(r, f.Path, text))
 	return readKeys(r, entries, f.Plans)
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"sluice/internal/config/files"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 func must(t testing.TB, err error) {
@@ -65,7 +65,7 @@ func keysFile(t *testing.T, text string) File {
 }
 
 // parse returns the keys that a server would load.
-func parse(t *testing.T, f File) []proxy.Key {
+func parse(t *testing.T, f File) []identity.Key {
 	t.Helper()
 	parsed := f.Parse(files.Read(f.Path, MaxFileSize), nil)
 	must(t, parsed.Report.Err())

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 // A keyList is a keys file as lines of text, edited so that all that is not
@@ -118,7 +118,7 @@ func (l *keyList) ids() []string {
 }
 
 // add returns the text with one more entry.
-func (l *keyList) add(key proxy.Key) (string, error) {
+func (l *keyList) add(key identity.Key) (string, error) {
 	entry := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
 	set := func(name, text, tag string) {
 		entry.Content = append(entry.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name},

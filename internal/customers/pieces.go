@@ -9,7 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"sluice/internal/config/yamldoc"
-	"sluice/proxy"
+	"sluice/proxy/identity"
 )
 
 // The YAML library needs most of a second and thirty times the file's size for
@@ -23,7 +23,7 @@ const (
 )
 
 // keyPieces are the keys of each piece, by the hash of its text.
-type keyPieces map[[sha256.Size]byte][]proxy.Key
+type keyPieces map[[sha256.Size]byte][]identity.Key
 
 // listStart matches a file up to its first entry, if nothing before that can change the others' meaning.
 var listStart = regexp.MustCompile(`^(?:(?:---|keys:)?[ \t]*(?:#.*)?\r?\n)+( *- )`)
@@ -49,11 +49,11 @@ func splitList(text string, entriesEach uint64) (pieces []string) {
 }
 
 // parsePieces returns nil pieces unless the keys are surely those of the whole file.
-func (f File) parsePieces(texts []string, known []*Parsed) ([]proxy.Key, keyPieces) {
+func (f File) parsePieces(texts []string, known []*Parsed) ([]identity.Key, keyPieces) {
 	if len(texts) == 0 {
 		return nil, nil
 	}
-	sums, parts := make([][sha256.Size]byte, len(texts)), make([][]proxy.Key, len(texts))
+	sums, parts := make([][sha256.Size]byte, len(texts)), make([][]identity.Key, len(texts))
 	var doc []byte
 	for i, text := range texts {
 		if doc = doc[:0]; i > 0 {
@@ -84,8 +84,8 @@ func (f File) parsePieces(texts []string, known []*Parsed) ([]proxy.Key, keyPiec
 }
 
 // knownPiece finds a piece that was parsed before, if its keys suit today's plans.
-func (f File) knownPiece(sum [sha256.Size]byte, known []*Parsed) ([]proxy.Key, bool) {
-	unsuited := func(key proxy.Key) bool {
+func (f File) knownPiece(sum [sha256.Size]byte, known []*Parsed) ([]identity.Key, bool) {
+	unsuited := func(key identity.Key) bool {
 		_, defined := f.Plans.byName[key.Plan]
 		return !defined && (key.Plan != "" || len(f.Plans.names) > 0)
 	}
@@ -99,7 +99,7 @@ func (f File) knownPiece(sum [sha256.Size]byte, known []*Parsed) ([]proxy.Key, b
 
 // parsePiece also has the library confirm the cut: if the list is followed by
 // pieceEnd and nothing else, then it was between two entries there.
-func (f File) parsePiece(text string, size int, last bool) ([]proxy.Key, bool) {
+func (f File) parsePiece(text string, size int, last bool) ([]identity.Key, bool) {
 	r := new(yamldoc.Report)
 	doc := yamldoc.Parse(r, f.Path, text)
 	doc.Budget = size // so that together the pieces stay within the file's
@@ -111,7 +111,7 @@ func (f File) parsePiece(text string, size int, last bool) ([]proxy.Key, bool) {
 	return keys, last || len(doc.Node.Content[0].Content) == 4 && doc.Node.Content[0].Content[2].Value == pieceEnd
 }
 
-func repeatsAKey(keys []proxy.Key) bool {
+func repeatsAKey(keys []identity.Key) bool {
 	seen := make(map[[sha256.Size]byte]struct{}, len(keys))
 	for i := range keys {
 		seen[keys[i].SHA256] = struct{}{}

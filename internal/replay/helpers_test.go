@@ -66,7 +66,7 @@ func loadTable(t testing.TB, yaml string) *policy.Table {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return cfg.Table
+	return cfg.Proxy.Table
 }
 
 // oneLimit is a config that puts the whole site under a limit named "a".

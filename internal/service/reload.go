@@ -15,7 +15,7 @@ func (s *service) Failed(err error) {
 
 // Apply puts cfg in force, or changes nothing.
 func (s *service) Apply(cfg *config.Config, changed []string) error {
-	if err := s.proxy.Apply(cfg.Table); err != nil { // the one step that can fail, so it goes first
+	if err := s.proxy.Apply(cfg.Proxy); err != nil { // the one step that can fail, so it goes first
 		return err
 	}
 	needsRestart := append(s.server.Update(cfg.Server), s.started.changedIn(fixedSettingsOf(cfg))...)
@@ -33,9 +33,12 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 	if len(needsRestart) > 0 {
 		s.log.Warn("some settings wait for a restart; the rest applies", zap.Strings("settings", needsRestart))
 	}
-	table := cfg.Table.Config()
+	table, keys := cfg.Proxy.Table.Config(), 0
+	for _, n := range table.APIKeys.Store.KeysByPlan() {
+		keys += n
+	}
 	s.log.Info("config reloaded", zap.Strings("changed", changed),
-		zap.Int("routes", len(table.Routes)), zap.Int("limits", len(table.Rules)), zap.Int("keys", len(table.APIKeys.Keys)))
+		zap.Int("routes", len(table.Routes)), zap.Int("limits", len(table.Rules)), zap.Int("keys", keys))
 	s.level.SetLevel(cfg.Log.Level)
 	return nil
 }

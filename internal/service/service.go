@@ -42,7 +42,7 @@ func openService(cfg *config.Config, log *zap.Logger, level zap.AtomicLevel, ver
 		started: fixedSettingsOf(cfg), shutdownTimeout: cfg.ShutdownTimeout,
 	}
 	s.proxy = proxy.New(limiter, log, s.monitor)
-	if err = s.proxy.Apply(cfg.Table); err == nil {
+	if err = s.proxy.Apply(cfg.Proxy); err == nil {
 		err = s.listen(cfg)
 	}
 	if err != nil {
