@@ -47,7 +47,10 @@ const (
 )
 
 // HeaderSize and AnswerSize are in bytes.
-var HeaderSize, AnswerSize = size(headerFormat), size(answerFormat)
+var (
+	HeaderSize = size(headerFormat)
+	AnswerSize = size(answerFormat)
+)
 
 func size(format string) int {
 	return strings.Count(format, "B") + 2*strings.Count(format, "H") + 8*strings.Count(format, "d")

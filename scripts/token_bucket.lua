@@ -9,7 +9,7 @@ local size = capacity * unit
 -- A full bucket is better than a new one that starts short, so it is kept an hour.
 local keep_full = shortfall > 0 and 3600e6 or 0
 
--- read returns the level, started and expiry, and whether the key needs writing
+-- read returns the level, when the count started, the expiry, and whether the key needs writing
 -- even if nothing is spent.
 local function read(k)
   local value = values[k]

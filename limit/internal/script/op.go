@@ -31,7 +31,7 @@ type Settings struct {
 // them by the store's clock.
 type Periods [6]float64
 
-// Start returns the start of the period that they were made for.
+// Start returns the start of the current period, by the time that p was made for.
 func (p *Periods) Start() float64 { return p[2] }
 
 // Bans reports whether the limit keeps a ban beside each bucket.
