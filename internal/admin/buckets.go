@@ -1,8 +1,8 @@
 package admin
 
 import (
+	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"sluice/limit"
+	"sluice/proxy"
 )
 
 // A Bucket is where one client stands with one limit.
@@ -43,33 +44,38 @@ type Reset struct {
 // Used reports whether the bucket lacks any units or is banned.
 func (b Bucket) Used() bool { return b.Remaining < b.Capacity || b.Refused }
 
-func (s *Server) serveUsage(w http.ResponseWriter, r *http.Request) {
-	charges, _, problem := s.requestedCharges(r)
-	if problem != nil {
-		problem.write(w)
-		return
-	}
-	buckets, problem := readBuckets(charges, s.limiter.Peek)
-	if problem != nil {
-		problem.write(w)
-		return
-	}
-	writeJSON(w, Usage{buckets, !s.limiter.Stats().Up})
+// Usage reads a client's buckets: those of the named limits or, with none, all.
+func (a API) Usage(ctx context.Context, client string, limits []string) (Usage, error) {
+	return callJSON[Usage](ctx, a, apiRequest{method: http.MethodGet, path: []string{"clients", client}, query: url.Values{"limit": limits}})
 }
 
-func (s *Server) serveReset(w http.ResponseWriter, r *http.Request) {
-	reset, problem := s.reset(r)
-	if problem != nil {
-		problem.write(w)
-		return
-	}
-	writeJSON(w, reset)
+// Reset clears a client's buckets: those of the named limits or, with none, all but quotas.
+func (a API) Reset(ctx context.Context, client string, limits []string) (Reset, error) {
+	return callJSON[Reset](ctx, a, apiRequest{method: http.MethodDelete, path: []string{"clients", client}, query: url.Values{"limit": limits}})
 }
 
-func (s *Server) reset(r *http.Request) (Reset, *ProblemError) {
-	charges, named, problem := s.requestedCharges(r)
-	if problem != nil {
-		return Reset{}, problem
+func bucketRoutes(o Options) routes {
+	return routes{
+		"GET /api/clients/{client...}":    answerJSON(http.StatusOK, bucketHandlers(o).usage),
+		"DELETE /api/clients/{client...}": answerJSON(http.StatusOK, bucketHandlers(o).reset),
+	}
+}
+
+type bucketHandlers Options
+
+func (h bucketHandlers) usage(r *http.Request) (Usage, error) {
+	charges, _, err := requestedCharges(h.Proxy.Table(), r)
+	if err != nil {
+		return Usage{}, err
+	}
+	buckets, err := readBuckets(charges, h.Limiter.Peek)
+	return Usage{buckets, !h.Limiter.Stats().Up}, err
+}
+
+func (h bucketHandlers) reset(r *http.Request) (Reset, error) {
+	charges, named, err := requestedCharges(h.Proxy.Table(), r)
+	if err != nil {
+		return Reset{}, err
 	}
 	// A quota is often what a customer is billed by, and the store holds its only copy.
 	var toClear, toKeep []limit.Charge
@@ -80,29 +86,28 @@ func (s *Server) reset(r *http.Request) (Reset, *ProblemError) {
 			toClear = append(toClear, c)
 		}
 	}
-	kept, problem := readBuckets(toKeep, s.limiter.Peek)
-	if problem != nil {
-		return Reset{}, problem
+	kept, err := readBuckets(toKeep, h.Limiter.Peek)
+	if err != nil {
+		return Reset{}, err
 	}
-	cleared, problem := readBuckets(toClear, s.limiter.Reset)
+	cleared, err := readBuckets(toClear, h.Limiter.Reset)
 	for _, b := range cleared {
 		if b.Used() {
 			// A warning, so that the record survives log.level: warn.
-			s.log.Warn("bucket reset", zap.String("client", b.Client), zap.String("limit", b.Limit), zap.String("route", b.Route),
+			h.Log.Warn("bucket reset", zap.String("client", b.Client), zap.String("limit", b.Limit), zap.String("route", b.Route),
 				zap.Int64("capacity", b.Capacity), zap.Int64("remaining", b.Remaining), zap.Bool("banned", b.Banned),
 				zap.Float64("reset_seconds", b.ResetSeconds), zap.String("by", r.RemoteAddr))
 		}
 	}
-	if problem != nil {
-		problem.Detail += "; this instance's own counts are cleared, so repeat the reset once Redis is back"
-		return Reset{}, problem
+	if err != nil {
+		return Reset{}, fmt.Errorf("%w; this instance's own counts are cleared, so repeat the reset once Redis is back", err)
 	}
 	return Reset{cleared, kept}, nil
 }
 
 // requestedCharges returns the buckets of r's client; named says that ?limit=
 // narrowed them. The client's text may be a secret, so no error repeats it.
-func (s *Server) requestedCharges(r *http.Request) (charges []limit.Charge, named bool, _ *ProblemError) {
+func requestedCharges(table *proxy.Table, r *http.Request) (charges []limit.Charge, named bool, _ error) {
 	client := strings.TrimSpace(r.PathValue("client"))
 	if client == "" {
 		return nil, false, &ProblemError{Status: http.StatusBadRequest, Detail: "name a client: an address, a key's id or another per value"}
@@ -113,30 +118,34 @@ func (s *Server) requestedCharges(r *http.Request) (charges []limit.Charge, name
 	if delete(query, "limit"); err != nil || len(query) > 0 {
 		return nil, false, &ProblemError{Status: http.StatusBadRequest, Detail: "the only query parameter is limit=NAME"}
 	}
-	series := s.monitor.current()
-	charges = series.table.Buckets(client)
+	charges = table.Buckets(client)
 	if len(names) == 0 {
 		return charges, false, nil
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(charges, func(c limit.Charge) bool { return c.Limit.Name() == name }) {
-			return nil, false, noSuchBucket(series, name)
+			return nil, false, noSuchBucket(table, name)
 		}
 	}
 	return slices.DeleteFunc(charges, func(c limit.Charge) bool { return !slices.Contains(names, c.Limit.Name()) }), true, nil
 }
 
-func noSuchBucket(s *series, name string) *ProblemError {
+func noSuchBucket(table *proxy.Table, name string) error {
+	var names []string
+	for _, rule := range table.Config().Rules {
+		names = append(names, rule.Limit.Name())
+	}
+	slices.Sort(names)
 	detail := fmt.Sprintf("the limit %q keeps no bucket for this client; see its per setting", name)
-	if s.limits[name] == nil {
-		detail = fmt.Sprintf("there is no limit %q; the limits are %q", name, slices.Sorted(maps.Keys(s.limits)))
+	if !slices.Contains(names, name) {
+		detail = fmt.Sprintf("there is no limit %q; the limits are %q", name, names)
 	}
 	return &ProblemError{Status: http.StatusNotFound, Detail: detail}
 }
 
-// readBuckets runs Peek or Reset, and describes the states that it returns,
-// as a Reset that partly fails does too.
-func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.State, error)) (_ []Bucket, problem *ProblemError) {
+// readBuckets runs Peek or Reset and describes the states that it returns. A
+// Reset that fails in part returns both buckets and an error.
+func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.State, error)) (_ []Bucket, problem error) {
 	states, err := read(charges)
 	if err != nil {
 		problem = &ProblemError{Status: http.StatusServiceUnavailable, Detail: err.Error()}
@@ -159,12 +168,12 @@ func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.Stat
 			ResetSeconds: state.Reset.Seconds(),
 		}
 	}
-	return withoutGuesses(buckets), problem
+	return withoutUnusedDuplicates(buckets), problem
 }
 
-// withoutGuesses leaves one untouched bucket for a limit at most. A text can
-// stand for several owners, such as an address and a header that holds it.
-func withoutGuesses(buckets []Bucket) []Bucket {
+// withoutUnusedDuplicates drops an unused bucket when its limit has another in the
+// list. Those arise as one text can name several clients: an address, and a header that holds it.
+func withoutUnusedDuplicates(buckets []Bucket) []Bucket {
 	type bucketName struct{ limit, route string }
 	listed := map[bucketName]bool{}
 	for _, b := range buckets {
@@ -174,8 +183,8 @@ func withoutGuesses(buckets []Bucket) []Bucket {
 	}
 	return slices.DeleteFunc(buckets, func(b Bucket) bool {
 		name := bucketName{b.Limit, b.Route}
-		spare := listed[name] && !b.Used()
+		duplicate := listed[name] && !b.Used()
 		listed[name] = true
-		return spare
+		return duplicate
 	})
 }

@@ -1,11 +1,13 @@
 package admin
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -27,44 +29,74 @@ type API struct {
 	Token string
 }
 
-// Usage reads a client's buckets: those of the named limits or, with none, all.
-func (a API) Usage(ctx context.Context, client string, limits []string) (Usage, error) {
-	return callAPI[Usage](ctx, a, http.MethodGet, client, limits)
+// An apiRequest is one call of an endpoint. Each endpoint has a method of API,
+// in the file of its routes.
+type apiRequest struct {
+	method string
+	path   []string // the segments after /api, not yet escaped
+	query  url.Values
+	header http.Header
+	body   any // sent as JSON, unless nil
 }
 
-// Reset clears a client's buckets: those of the named limits or, with none, all but quotas.
-func (a API) Reset(ctx context.Context, client string, limits []string) (Reset, error) {
-	return callAPI[Reset](ctx, a, http.MethodDelete, client, limits)
-}
-
-func callAPI[T Usage | Reset](ctx context.Context, a API, method, client string, limits []string) (answer T, _ error) {
-	// Dots are escaped too, or a client named ".." would be read as a step up the path.
-	target := a.URL.JoinPath("api/clients/" + strings.ReplaceAll(url.PathEscape(client), ".", "%2E"))
-	target.RawQuery = url.Values{"limit": limits}.Encode()
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
+// callJSON sends a request and decodes its answer.
+func callJSON[T any](ctx context.Context, a API, r apiRequest) (answer T, _ error) {
+	body, err := a.call(ctx, r)
 	if err != nil {
 		return answer, err
 	}
-	if token := strings.TrimSpace(a.Token); token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
+	defer body.Close()
+	err = json.NewDecoder(io.LimitReader(body, maxAnswer)).Decode(&answer)
+	return answer, err
+}
+
+// call sends a request and returns the body of a 2xx answer, which the caller closes.
+func (a API) call(ctx context.Context, r apiRequest) (io.ReadCloser, error) {
+	request, err := a.newRequest(ctx, r)
+	if err != nil {
+		return nil, err
 	}
 	response, err := httpClient.Do(request)
 	if err != nil {
 		// The outer error quotes the URL, and with it a client that may be a secret.
-		return answer, fmt.Errorf("cannot reach the admin listener at %s (is Sluice running?): %w", a.URL.Redacted(), errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot reach the admin listener at %s (is Sluice running?): %w", a.URL.Redacted(), errors.Unwrap(err))
+	}
+	// Without the header this may be the proxy's own port, whose backend answers 200 to anything.
+	isAdmin := response.Header.Get(adminHeader) != ""
+	if isAdmin && response.StatusCode/100 == 2 {
+		return response.Body, nil
 	}
 	defer response.Body.Close()
-
-	body := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
 	var problem ProblemError
-	switch {
-	case response.Header.Get(adminHeader) == "": // perhaps the proxy's own port, whose backend answers 200 to anything
-	case response.StatusCode == http.StatusOK:
-		err = body.Decode(&answer)
-		return answer, err
-	case body.Decode(&problem) == nil && problem.Detail != "":
-		return answer, &problem
+	if isAdmin && json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&problem) == nil && problem.Detail != "" {
+		return nil, &problem
 	}
-	return answer, fmt.Errorf("%s answered with status %d, and not as Sluice's admin listener does; is it the address in admin.listen?",
+	return nil, fmt.Errorf("%s answered with status %d, and not as Sluice's admin listener does; is it the address in admin.listen?",
 		a.URL.Redacted(), response.StatusCode)
+}
+
+func (a API) newRequest(ctx context.Context, r apiRequest) (*http.Request, error) {
+	path := "api"
+	for _, segment := range r.path {
+		// Dots are escaped too, or a client named ".." would be read as a step up the path.
+		path += "/" + strings.ReplaceAll(url.PathEscape(segment), ".", "%2E")
+	}
+	target := a.URL.JoinPath(path)
+	target.RawQuery = r.query.Encode()
+	header, body := http.Header{}, new(bytes.Buffer)
+	maps.Copy(header, r.header)
+	if token := strings.TrimSpace(a.Token); token != "" {
+		header.Set("Authorization", "Bearer "+token)
+	}
+	if r.body != nil {
+		header.Set("Content-Type", "application/json")
+		if err := json.NewEncoder(body).Encode(r.body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, r.method, target.String(), body)
+	if err == nil {
+		request.Header = header
+	}
+	return request, err
 }

@@ -16,9 +16,9 @@ var (
 // servePage answers a request that lacks the token with 401 and the page all the
 // same: a browser cannot send a token until the page has asked for it. The page
 // holds no figures; it fetches them from the API.
-func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
+func (g *guard) servePage(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusOK
-	if problem := s.guard.check(r); problem != nil {
+	if problem := g.check(r); problem != nil {
 		status = problem.Status
 		if status != http.StatusUnauthorized {
 			http.Error(w, problem.Detail, status)

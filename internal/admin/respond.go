@@ -2,6 +2,7 @@ package admin
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 )
 
@@ -29,9 +30,23 @@ func writeHead(w http.ResponseWriter, status int) {
 	w.WriteHeader(status)
 }
 
-func writeJSON[T Status | Usage | Reset](w http.ResponseWriter, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(body) // fails only when the client has left
+// answerJSON makes a handler that sends the function's result with that status.
+// An error becomes a problem document, with status 500 unless it wraps a *ProblemError.
+func answerJSON[T any](status int, answer func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := answer(r)
+		if err != nil {
+			problem := ProblemError{Status: http.StatusInternalServerError, Detail: err.Error()}
+			if cause, ok := errors.AsType[*ProblemError](err); ok {
+				problem.Status = cause.Status
+			}
+			problem.write(w)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(body) // fails only when the client has left
+	}
 }
 
 // contentPolicy lets the dashboard use its own files and API and nothing else.

@@ -6,38 +6,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/http/pprof"
-	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"sluice/internal/metrics"
 	"sluice/limit"
 	"sluice/proxy"
 )
 
-// Options are what the admin listener needs. Only Token may be empty.
+// Options are what the admin listener needs. Only Token and Collectors may be empty.
 type Options struct {
 	Listen  string
 	Token   string // without one, the dashboard and the API serve only this machine
 	Version string
-	Monitor *Monitor     // the Observer of Proxy
-	Proxy   *proxy.Proxy // with a table applied
+	Monitor *metrics.Monitor // the Observer of Proxy
+	Proxy   *proxy.Proxy     // with a table applied
 	Limiter *limit.Limiter
 	Log     *zap.Logger
+
+	Collectors []prometheus.Collector // further metrics to serve
 }
 
 // A Server is the admin listener.
 type Server struct {
-	monitor  *Monitor
-	proxy    *proxy.Proxy
-	limiter  *limit.Limiter
+	monitor  *metrics.Monitor
 	log      *zap.Logger
-	version  string
-	instance string // the machine's name
 	guard    guard
 	listener net.Listener
 	http     *http.Server
@@ -50,13 +47,12 @@ func Listen(o Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("admin.listen: %w", err)
 	}
-	s := &Server{monitor: o.Monitor, proxy: o.Proxy, limiter: o.Limiter, log: o.Log, version: o.Version, listener: listener}
-	s.instance, _ = os.Hostname() // only a caption on the dashboard
+	s := &Server{monitor: o.Monitor, log: o.Log, listener: listener}
 	s.guard.loopback = isLoopback(listener.Addr().String())
 	s.SetToken(o.Token)
-	s.monitor.follow(o.Proxy.Table)
+	s.monitor.Follow(o.Proxy.Table)
 	s.http = &http.Server{
-		Handler:        s.handler(),
+		Handler:        newHandler(o, &s.guard),
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   30 * time.Second, // pprof adds the length of a profile to it
 		IdleTimeout:    2 * time.Minute,
@@ -66,36 +62,6 @@ func Listen(o Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", s.serveReady)
-	mux.Handle("GET /metrics", s.metricsHandler())
-	mux.HandleFunc("GET /{$}", s.servePage)
-	mux.HandleFunc("GET /assets/{name}", serveAsset)
-	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /api/status":                 s.serveStatus,
-		"GET /api/clients/{client...}":    s.serveUsage,
-		"DELETE /api/clients/{client...}": s.serveReset,
-		"GET /debug/pprof/profile":        pprof.Profile,
-		"GET /debug/pprof/heap":           pprof.Handler("heap").ServeHTTP,
-		"GET /debug/pprof/goroutine":      pprof.Handler("goroutine").ServeHTTP,
-	} {
-		mux.Handle(pattern, s.guard.protect(handler))
-	}
-	return withCommonHeaders(mux)
-}
-
-// serveReady ignores the store and the backends: every instance shares them, so
-// their outage would take all instances out of rotation at once.
-func (s *Server) serveReady(w http.ResponseWriter, _ *http.Request) {
-	if s.monitor.draining.Load() {
-		http.Error(w, "draining", http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = io.WriteString(w, "ok\n")
-}
-
 // Addr is the address that the server is bound to.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
@@ -103,7 +69,7 @@ func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 func (s *Server) Serve() error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	go s.monitor.keepTime(ctx)
+	go s.monitor.AdvanceWindows(ctx)
 	if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("admin listener: %w", err)
 	}

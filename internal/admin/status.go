@@ -2,27 +2,21 @@ package admin
 
 import (
 	"net/http"
+	"os"
 	"slices"
-	"time"
-)
 
-// topClients is the length of the list of most refused clients.
-const topClients = 10
+	"sluice/internal/metrics"
+	"sluice/proxy"
+)
 
 // Status is the answer to GET /api/status: all that the dashboard shows of this instance.
 type Status struct {
-	Version     string          `json:"version"`
-	Instance    string          `json:"instance"`
-	Started     time.Time       `json:"started"`
-	Now         time.Time       `json:"now"`
-	Draining    bool            `json:"draining"`
-	Total       Traffic         `json:"total"`   // since Started
-	Seconds     []Traffic       `json:"seconds"` // the window, oldest first
-	MostRefused []RefusedClient `json:"most_refused"`
-	Limits      []LimitStatus   `json:"limits"`
-	Store       StoreStatus     `json:"store"`
-	Backends    []BackendStatus `json:"backends"`
-	Reloads     Reloads         `json:"reloads"`
+	Version  string          `json:"version"`
+	Instance string          `json:"instance"`
+	Limits   []LimitStatus   `json:"limits"`
+	Store    StoreStatus     `json:"store"`
+	Backends []BackendStatus `json:"backends"`
+	metrics.Snapshot
 }
 
 // LimitStatus is a limit's settings and its counts since the start.
@@ -33,9 +27,7 @@ type LimitStatus struct {
 	Per         []string   `json:"per"`
 	Shadow      bool       `json:"shadow"`
 	Plans       []PlanSize `json:"plans,omitzero"`
-	Requests    uint64     `json:"requests"`
-	Refused     uint64     `json:"refused"`
-	Shadowed    uint64     `json:"shadowed"`
+	metrics.LimitCounts
 }
 
 // PlanSize is a limit as one plan resizes it.
@@ -73,26 +65,22 @@ type URLStatus struct {
 	InFlight int    `json:"in_flight"`
 }
 
-func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request) {
-	m := s.monitor
-	writeJSON(w, Status{
-		Version:     s.version,
-		Instance:    s.instance,
-		Started:     m.started,
-		Now:         time.Now(),
-		Draining:    m.draining.Load(),
-		Total:       m.history.total(),
-		Seconds:     m.history.window(),
-		MostRefused: m.refused.top(topClients),
-		Limits:      limitStatuses(m.current()),
-		Store:       StoreStatus(s.limiter.Stats()),
-		Backends:    s.backendStatuses(),
-		Reloads:     m.reloadState(),
-	})
+func statusRoutes(o Options) routes {
+	instance, _ := os.Hostname() // only a caption on the dashboard
+	return routes{"GET /api/status": answerJSON(http.StatusOK, func(*http.Request) (Status, error) {
+		return Status{
+			Version:  o.Version,
+			Instance: instance,
+			Limits:   limitStatuses(o.Proxy.Table(), o.Monitor),
+			Store:    StoreStatus(o.Limiter.Stats()),
+			Backends: backendStatuses(o.Proxy),
+			Snapshot: o.Monitor.Snapshot(),
+		}, nil
+	})}
 }
 
-func limitStatuses(s *series) []LimitStatus {
-	config := s.table.Config()
+func limitStatuses(table *proxy.Table, monitor *metrics.Monitor) []LimitStatus {
+	config := table.Config()
 	sizes := map[string][]PlanSize{}
 	for _, plan := range config.Plans {
 		for _, rule := range plan.Rules {
@@ -102,7 +90,6 @@ func limitStatuses(s *series) []LimitStatus {
 	limits := make([]LimitStatus, len(config.Rules))
 	for i, rule := range config.Rules {
 		spec, description := rule.Limit.Spec(), rule.Limit.Describe()
-		counts := s.limits[spec.Name]
 		limits[i] = LimitStatus{
 			Name:        spec.Name,
 			Algorithm:   spec.Algorithm.String(),
@@ -110,16 +97,14 @@ func limitStatuses(s *series) []LimitStatus {
 			Per:         rule.SourceNames(),
 			Shadow:      spec.Shadow,
 			Plans:       slices.DeleteFunc(sizes[spec.Name], func(p PlanSize) bool { return p.Description == description }),
-			Requests:    counts.requests.Load(),
-			Refused:     counts.refused.Load(),
-			Shadowed:    counts.shadowed.Load(),
+			LimitCounts: monitor.Limit(spec.Name),
 		}
 	}
 	return limits
 }
 
-func (s *Server) backendStatuses() []BackendStatus {
-	all := s.proxy.Backends()
+func backendStatuses(p *proxy.Proxy) []BackendStatus {
+	all := p.Backends()
 	backends := make([]BackendStatus, len(all))
 	for i, b := range all {
 		urls := make([]URLStatus, len(b.URLs))

@@ -1,4 +1,4 @@
-package admin
+package metrics
 
 import (
 	"slices"
@@ -86,13 +86,13 @@ func TestClientsOfAPastFloodGiveUpTheirPlaces(t *testing.T) {
 func TestHeavyClientsOfOneSetDoNotEvictEachOther(t *testing.T) {
 	var set refusedSet
 	for stranger := range uint64(100) {
-		set.challenge(100+stranger, refusal{})
+		set.countUntracked(100+stranger, refusal{})
 	}
 	const rounds = 50
 	for range rounds {
 		for hash := uint64(1); hash <= refusedWays; hash++ {
 			if !set.countTracked(hash) {
-				set.challenge(hash, refusal{})
+				set.countUntracked(hash, refusal{})
 			}
 		}
 	}

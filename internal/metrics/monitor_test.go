@@ -1,13 +1,18 @@
-package admin
+package metrics
 
 import (
-	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
 
 	"sluice/limit"
 	"sluice/proxy"
@@ -38,7 +43,7 @@ func newTable(t testing.TB, names ...string) *proxy.Table {
 
 func monitorOf(table **proxy.Table) *Monitor {
 	m := NewMonitor()
-	m.follow(func() *proxy.Table { return *table })
+	m.Follow(func() *proxy.Table { return *table })
 	return m
 }
 
@@ -69,10 +74,10 @@ func TestReloadsKeepCountsByNameAndDropTheRest(t *testing.T) {
 	m.Observe(onGone)
 
 	s, want := m.current(), []string{"kept", "new"}
-	if routes, limits := slices.Sorted(maps.Keys(s.routes)), slices.Sorted(maps.Keys(s.limits)); !slices.Equal(routes, want) || !slices.Equal(limits, want) {
+	if routes, limits := slices.Sorted(maps.Keys(s.routes)), slices.Sorted(maps.Keys(s.limits)); !slices.Equal(routes, append([]string{""}, want...)) || !slices.Equal(limits, want) {
 		t.Errorf("routes %v and limits %v, want %v", routes, limits, want)
 	}
-	if kept, added := s.limits["kept"].refused.Load(), s.limits["new"].requests.Load(); kept != 2 || added != 1 {
+	if kept, added := m.Limit("kept").Refused, m.Limit("new").Requests; kept != 2 || added != 1 {
 		t.Errorf("kept has %d refusals and new %d requests, want 2 and 1", kept, added)
 	}
 	if got := m.history.total(); got != (Traffic{Admitted: 3, Refused: 2}) {
@@ -84,7 +89,7 @@ func TestWindowsMoveWithTime(t *testing.T) {
 	table := newTable(t, "site")
 	synctest.Test(t, func(t *testing.T) {
 		m := monitorOf(&table)
-		go m.keepTime(t.Context())
+		go m.AdvanceWindows(t.Context())
 		time.Sleep(1500 * time.Millisecond)
 		m.Observe(newEvent(table, 0, proxy.OutcomeRefused))
 		m.Observe(newEvent(table, 0, proxy.OutcomeBackendError))
@@ -103,15 +108,56 @@ func TestWindowsMoveWithTime(t *testing.T) {
 	})
 }
 
+// expectSeries compares the lines of a scrape that start with one of the prefixes.
+func expectSeries(t *testing.T, h http.Handler, prefixes []string, want string) {
+	t.Helper()
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	got := "\n"
+	for line := range strings.Lines(w.Body.String()) {
+		if slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(line, p) }) {
+			got += line
+		}
+	}
+	if got != want {
+		t.Errorf("got:%swant:%s", got, want)
+	}
+}
+
 func TestHistogramBoundsAreInclusive(t *testing.T) {
-	var h histogram
-	for _, d := range []time.Duration{time.Millisecond, 2 * time.Millisecond, time.Minute, time.Hour} {
-		h.observe(d)
+	table := newTable(t, "a")
+	m, e := monitorOf(&table), newEvent(table, 0, proxy.OutcomeForwarded)
+	for _, e.Duration = range []time.Duration{time.Millisecond, 2 * time.Millisecond, time.Minute, time.Hour} {
+		m.Observe(e)
 	}
-	count, sum, buckets := h.read()
-	if got := fmt.Sprint(count, sum, buckets[0.001], buckets[0.0025], buckets[30], buckets[60]); got != "4 3660.003 1 2 2 3" {
-		t.Errorf("count, sum and buckets are %s", got)
+	const name = "sluice_request_duration_seconds"
+	series := []string{name + "_sum", name + "_count"}
+	for _, bound := range []string{"0.001", "0.0025", "30", "60"} {
+		series = append(series, name+`_bucket{route="a",le="`+bound+`"}`)
 	}
+	expectSeries(t, m.Handler("", zap.NewNop()), series, `
+sluice_request_duration_seconds_bucket{route="a",le="0.001"} 1
+sluice_request_duration_seconds_bucket{route="a",le="0.0025"} 2
+sluice_request_duration_seconds_bucket{route="a",le="30"} 2
+sluice_request_duration_seconds_bucket{route="a",le="60"} 3
+sluice_request_duration_seconds_sum{route="a"} 3660.003
+sluice_request_duration_seconds_count{route="a"} 4
+`)
+}
+
+func TestSeriesBeforeTheFirstRequest(t *testing.T) {
+	table := newTable(t, "a")
+	further := prometheus.NewCounter(prometheus.CounterOpts{Name: "further_total"})
+	expectSeries(t, monitorOf(&table).Handler("", zap.NewNop(), further), []string{"further", "sluice_limit", "sluice_req", "sluice_resp"}, `
+further_total 0
+sluice_limit_refusals_total{limit="a",mode="enforced"} 0
+sluice_limit_refusals_total{limit="a",mode="shadow"} 0
+sluice_limit_requests_total{limit="a"} 0
+sluice_requests_total{outcome="backend_error",route="a"} 0
+sluice_requests_total{outcome="forwarded",route="a"} 0
+sluice_requests_total{outcome="refused",route="a"} 0
+sluice_requests_total{outcome="unavailable",route="a"} 0
+`)
 }
 
 // workloads are an admitted request, one client that is refused again and again,

@@ -1,4 +1,4 @@
-package admin
+package metrics
 
 import (
 	"sync"
@@ -23,9 +23,9 @@ type Traffic struct {
 type history struct {
 	admitted, shadowed, refused, failed, other atomic.Uint64
 
-	mu      sync.Mutex
-	mark    Traffic   // the total at the end of the latest second
-	seconds []Traffic // oldest first
+	mu        sync.Mutex
+	lastTotal Traffic   // the total at the end of the latest second
+	seconds   []Traffic // oldest first
 }
 
 func (h *history) count(outcome proxy.Outcome, shadowed bool) {
@@ -51,8 +51,8 @@ func (h *history) total() Traffic {
 func (h *history) advance() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now, then := h.total(), h.mark
-	h.mark = now
+	now, then := h.total(), h.lastTotal
+	h.lastTotal = now
 	h.seconds = append(h.seconds[max(0, len(h.seconds)+1-windowSeconds):], Traffic{
 		now.Admitted - then.Admitted, now.Shadowed - then.Shadowed, now.Refused - then.Refused,
 		now.Failed - then.Failed, now.Other - then.Other,

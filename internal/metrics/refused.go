@@ -1,4 +1,4 @@
-package admin
+package metrics
 
 import (
 	"cmp"
@@ -17,11 +17,11 @@ const (
 
 // refusedClients finds who was refused most in the window, in fixed memory.
 //
-// It is a set-associative table. A tracked client costs one atomic add. A
-// stranger wears down the weakest entry of its set by one, and takes the place
-// when nothing is left of it (the Misra-Gries rule). So a flood of distinct
-// clients churns the weakest entries and leaves the heavy ones alone. A count
-// starts when its client gets a place, and so may be too low.
+// It is a set-associative table. Counting a tracked client is one atomic add. An
+// untracked client adds one to the penalty of its set's weakest entry, the one with
+// the least count minus penalty, and replaces that entry once the difference is
+// zero (the Misra-Gries rule). So a flood of distinct clients replaces only light
+// entries. A count starts when its client gets an entry, and so may be too low.
 type refusedClients struct {
 	seed maphash.Seed
 	sets [refusedSets]refusedSet
@@ -34,14 +34,14 @@ type refusal struct {
 }
 
 type refusedSet struct {
-	hashes [refusedWays]atomic.Uint64 // of each entry's refusal
-	fresh  [refusedWays]atomic.Uint64 // counts in the current part of the window
+	hashes  [refusedWays]atomic.Uint64 // of each entry's refusal
+	current [refusedWays]atomic.Uint64 // counts in the current part of the window
 
 	mu      sync.Mutex          // guards what follows, and changes to hashes
 	earlier [refusedWays]uint64 // the sum of each entry's parts
-	wear    [refusedWays]uint64
+	penalty [refusedWays]uint64
 	entries [refusedWays]refusedEntry
-	oldest  int // loses a tie, so that a newcomer has time to show its weight
+	oldest  int // this entry is replaced in a tie, so that a newcomer has time to gather a count
 }
 
 type refusedEntry struct {
@@ -62,7 +62,7 @@ func (t *refusedClients) count(r refusal) {
 	}
 	set.mu.Lock()
 	if !set.countTracked(hash) { // another request of the client may have come first
-		set.challenge(hash, r)
+		set.countUntracked(hash, r)
 	}
 	set.mu.Unlock()
 }
@@ -70,30 +70,30 @@ func (t *refusedClients) count(r refusal) {
 func (s *refusedSet) countTracked(hash uint64) bool {
 	for way := range refusedWays {
 		if s.hashes[way].Load() == hash {
-			s.fresh[way].Add(1)
+			s.current[way].Add(1)
 			return true
 		}
 	}
 	return false
 }
 
-func (s *refusedSet) refusals(way int) uint64 { return s.earlier[way] + s.fresh[way].Load() }
+func (s *refusedSet) refusals(way int) uint64 { return s.earlier[way] + s.current[way].Load() }
 
-func (s *refusedSet) challenge(hash uint64, r refusal) {
+func (s *refusedSet) countUntracked(hash uint64, r refusal) {
 	weakest, least := 0, ^uint64(0)
 	for i := range refusedWays {
 		way := (s.oldest + i) % refusedWays
 		n := s.refusals(way)
-		if strength := n - min(n, s.wear[way]); strength < least {
+		if strength := n - min(n, s.penalty[way]); strength < least {
 			weakest, least = way, strength
 		}
 	}
 	if least > 0 {
-		s.wear[weakest]++
+		s.penalty[weakest]++
 		return
 	}
-	s.entries[weakest], s.earlier[weakest], s.wear[weakest] = refusedEntry{refusal: r}, 0, 0
-	s.fresh[weakest].Store(1)
+	s.entries[weakest], s.earlier[weakest], s.penalty[weakest] = refusedEntry{refusal: r}, 0, 0
+	s.current[weakest].Store(1)
 	s.hashes[weakest].Store(hash)
 	s.oldest = weakest + 1
 }
@@ -105,11 +105,11 @@ func (t *refusedClients) advance() {
 		s.mu.Lock()
 		for way := range refusedWays {
 			parts := s.entries[way].parts[:]
-			newest, oldest := s.fresh[way].Swap(0), parts[len(parts)-1]
+			newest, oldest := s.current[way].Swap(0), parts[len(parts)-1]
 			copy(parts[1:], parts)
 			parts[0] = newest
 			s.earlier[way] += newest - oldest
-			s.wear[way] -= min(s.wear[way], oldest)
+			s.penalty[way] -= min(s.penalty[way], oldest)
 		}
 		s.mu.Unlock()
 	}
