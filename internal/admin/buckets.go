@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"sluice/limit"
-	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 // A Bucket is where one client stands with one limit.
@@ -78,7 +78,7 @@ func (h bucketHandlers) reset(r *http.Request) (Reset, error) {
 		return Reset{}, err
 	}
 	// A quota is often what a customer is billed by, and the store holds its only copy.
-	var toClear, toKeep []limit.Charge
+	var toClear, toKeep policy.Charges
 	for _, c := range charges {
 		if !named && c.Limit.Spec().Algorithm == limit.Quota {
 			toKeep = append(toKeep, c)
@@ -107,7 +107,7 @@ func (h bucketHandlers) reset(r *http.Request) (Reset, error) {
 
 // requestedCharges returns the buckets of r's client; named says that ?limit=
 // narrowed them. The client's text may be a secret, so no error repeats it.
-func requestedCharges(table *proxy.Table, r *http.Request) (charges []limit.Charge, named bool, _ error) {
+func requestedCharges(table *policy.Table, r *http.Request) (charges policy.Charges, named bool, _ error) {
 	client := strings.TrimSpace(r.PathValue("client"))
 	if client == "" {
 		return nil, false, &ProblemError{Status: http.StatusBadRequest, Detail: "name a client: an address, a key's id or another per value"}
@@ -123,14 +123,14 @@ func requestedCharges(table *proxy.Table, r *http.Request) (charges []limit.Char
 		return charges, false, nil
 	}
 	for _, name := range names {
-		if !slices.ContainsFunc(charges, func(c limit.Charge) bool { return c.Limit.Name() == name }) {
+		if !slices.ContainsFunc(charges, func(c policy.Charge) bool { return c.Limit.Name() == name }) {
 			return nil, false, noSuchBucket(table, name)
 		}
 	}
-	return slices.DeleteFunc(charges, func(c limit.Charge) bool { return !slices.Contains(names, c.Limit.Name()) }), true, nil
+	return slices.DeleteFunc(charges, func(c policy.Charge) bool { return !slices.Contains(names, c.Limit.Name()) }), true, nil
 }
 
-func noSuchBucket(table *proxy.Table, name string) error {
+func noSuchBucket(table *policy.Table, name string) error {
 	var names []string
 	for _, rule := range table.Config().Rules {
 		names = append(names, rule.Limit.Name())
@@ -145,16 +145,18 @@ func noSuchBucket(table *proxy.Table, name string) error {
 
 // readBuckets runs Peek or Reset and describes the states that it returns. A
 // Reset that fails in part returns both buckets and an error.
-func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.State, error)) (_ []Bucket, problem error) {
-	states, err := read(charges)
+func readBuckets(charges policy.Charges, read func([]limit.Charge) ([]limit.State, error)) (_ []Bucket, problem error) {
+	err := charges.Read(read)
 	if err != nil {
 		problem = &ProblemError{Status: http.StatusServiceUnavailable, Detail: err.Error()}
 	}
-	buckets := make([]Bucket, len(states))
-	for i, state := range states {
-		c := charges[i]
+	buckets := make([]Bucket, 0, len(charges))
+	for _, c := range charges {
+		if !c.Asked {
+			continue
+		}
 		spec := c.Limit.Spec()
-		buckets[i] = Bucket{
+		buckets = append(buckets, Bucket{
 			Limit:        spec.Name,
 			Route:        c.Scope,
 			Client:       c.Client,
@@ -162,11 +164,11 @@ func readBuckets(charges []limit.Charge, read func([]limit.Charge) ([]limit.Stat
 			Description:  c.Limit.Describe(),
 			Shadow:       spec.Shadow,
 			Capacity:     c.Limit.Capacity(),
-			Remaining:    state.Remaining,
-			Refused:      state.Refused,
-			Banned:       state.Banned,
-			ResetSeconds: state.Reset.Seconds(),
-		}
+			Remaining:    c.State.Remaining,
+			Refused:      c.State.Refused,
+			Banned:       c.State.Banned,
+			ResetSeconds: c.State.Reset.Seconds(),
+		})
 	}
 	return withoutUnusedDuplicates(buckets), problem
 }

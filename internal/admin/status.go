@@ -7,6 +7,7 @@ import (
 
 	"sluice/internal/metrics"
 	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 // Status is the answer to GET /api/status: all that the dashboard shows of this instance.
@@ -79,7 +80,7 @@ func statusRoutes(o Options) routes {
 	})}
 }
 
-func limitStatuses(table *proxy.Table, monitor *metrics.Monitor) []LimitStatus {
+func limitStatuses(table *policy.Table, monitor *metrics.Monitor) []LimitStatus {
 	config := table.Config()
 	sizes := map[string][]PlanSize{}
 	for _, plan := range config.Plans {
@@ -94,7 +95,7 @@ func limitStatuses(table *proxy.Table, monitor *metrics.Monitor) []LimitStatus {
 			Name:        spec.Name,
 			Algorithm:   spec.Algorithm.String(),
 			Description: description,
-			Per:         rule.SourceNames(),
+			Per:         rule.Per.Names(),
 			Shadow:      spec.Shadow,
 			Plans:       slices.DeleteFunc(sizes[spec.Name], func(p PlanSize) bool { return p.Description == description }),
 			LimitCounts: monitor.Limit(spec.Name),

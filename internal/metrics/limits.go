@@ -22,17 +22,17 @@ func newLimitCounters(name string) *limitCounters {
 // countLimits counts a request for each limit that was asked about it, and
 // reports whether a shadow limit would have refused it.
 func (m *Monitor) countLimits(c *tableCounters, e *proxy.Event) (shadowed bool) {
-	for i := range e.States {
+	for i := range e.Match.Charges {
 		charge := &e.Match.Charges[i]
 		counters := c.limits[charge.Limit.Name()]
-		if counters == nil { // a reload removed the limit while the request ran
+		if !charge.Asked || counters == nil { // nil if a reload removed the limit while the request ran
 			continue
 		}
 		counters.requests.Inc()
-		if !e.States[i].Refused {
+		if !charge.State.Refused {
 			continue
 		}
-		shadow := charge.Limit.Spec().Shadow
+		shadow := charge.Rule.Shadow
 		if shadow {
 			shadowed = true
 			counters.shadowed.Inc()
@@ -40,7 +40,7 @@ func (m *Monitor) countLimits(c *tableCounters, e *proxy.Event) (shadowed bool) 
 			counters.refused.Inc()
 		}
 		// A bucket that everyone shares has no client, so the request's key or address is listed.
-		m.refused.count(refusal{cmp.Or(charge.Client, e.Match.KeyID, e.Match.Client), charge.Limit.Name(), shadow})
+		m.refused.count(refusal{cmp.Or(charge.Client, e.Match.Client.Name()), charge.Limit.Name(), shadow})
 	}
 	return shadowed
 }

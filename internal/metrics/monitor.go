@@ -14,13 +14,14 @@ import (
 	"time"
 
 	"sluice/proxy"
+	"sluice/proxy/policy"
 )
 
 // A Monitor counts requests and reloads. It ignores requests until Follow is called.
 type Monitor struct {
 	started  time.Time
 	draining atomic.Bool
-	table    func() *proxy.Table // returns the table in force
+	table    func() *policy.Table // returns the table in force
 	counters atomic.Pointer[tableCounters]
 	refused  *refusedClients
 	history  history

@@ -16,47 +16,46 @@ import (
 
 	"sluice/limit"
 	"sluice/proxy"
-	"sluice/proxy/backend"
+	"sluice/proxy/policy"
+	"sluice/proxy/route"
 )
 
 // newTable has a route, and a limit on it, for each name.
-func newTable(t testing.TB, names ...string) *proxy.Table {
+func newTable(t testing.TB, names ...string) *policy.Table {
 	t.Helper()
-	demo := backend.Defaults("demo")
-	demo.Demo = true
-	config := proxy.Config{Backends: []backend.Config{demo}}
+	var config policy.Config
 	for _, name := range names {
 		l, err := limit.New(limit.Spec{Name: name, Rate: limit.Rate{Count: 1, Period: time.Second}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		rule := &proxy.Rule{Limit: l}
+		rule := policy.NewRule(l, policy.RuleSpec{})
 		config.Rules = append(config.Rules, rule)
-		config.Routes = append(config.Routes, proxy.Route{Name: name, Path: "/" + name, Backend: "demo", Rules: []*proxy.Rule{rule}})
+		config.Routes = append(config.Routes, policy.Route{Route: route.Route{Name: name, Path: "/" + name}, Backend: "demo", Rules: []*policy.Rule{rule}})
 	}
-	table, err := proxy.NewTable(config)
+	table, err := policy.NewTable(config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return table
 }
 
-func monitorOf(table **proxy.Table) *Monitor {
+func monitorOf(table **policy.Table) *Monitor {
 	m := NewMonitor()
-	m.Follow(func() *proxy.Table { return *table })
+	m.Follow(func() *policy.Table { return *table })
 	return m
 }
 
 // newEvent is a request on the table's route of that index.
-func newEvent(table *proxy.Table, index int, outcome proxy.Outcome) *proxy.Event {
-	route := &table.Config().Routes[index]
+func newEvent(table *policy.Table, index int, outcome proxy.Outcome) *proxy.Event {
+	rt := &table.Config().Routes[index]
+	charge := policy.Charge{Charge: limit.Charge{Limit: rt.Rules[0].Limit, Client: "203.0.113.7", Cost: 1}, Rule: rt.Rules[0], Asked: true}
 	e := &proxy.Event{
-		Match:   &proxy.Match{Route: route, Charges: []limit.Charge{{Limit: route.Rules[0].Limit, Client: "203.0.113.7", Cost: 1}}},
-		States:  []limit.State{{}},
+		Match:   policy.Match{Route: rt, Charges: policy.Charges{charge}},
 		Outcome: outcome, Status: 200, Duration: 30 * time.Millisecond,
 	}
 	if outcome == proxy.OutcomeRefused {
-		e.Status, e.States[0].Refused = 429, true
+		e.Status, e.Match.Charges[0].State.Refused = 429, true
 	}
 	return e
 }

@@ -1,18 +1,18 @@
 package metrics
 
-import "sluice/proxy"
+import "sluice/proxy/policy"
 
 // tableCounters are the counters of one table's routes and limits. The maps
 // never change, so requests read them without a lock.
 type tableCounters struct {
-	table  *proxy.Table
+	table  *policy.Table
 	routes map[string]*routeCounters // the empty name is for requests without a route
 	limits map[string]*limitCounters
 }
 
 // Follow makes the Monitor count by the routes and limits of whichever table
 // the function returns. Call it once, before the first request or scrape.
-func (m *Monitor) Follow(table func() *proxy.Table) {
+func (m *Monitor) Follow(table func() *policy.Table) {
 	m.table = table
 	m.counters.Store(new(tableCounters).carryOver(table()))
 }
@@ -34,7 +34,7 @@ func (m *Monitor) current() *tableCounters {
 
 // carryOver returns the counters for a new table. Routes and limits keep their
 // counters by name, and the series of those that the table lacks disappear.
-func (c *tableCounters) carryOver(table *proxy.Table) *tableCounters {
+func (c *tableCounters) carryOver(table *policy.Table) *tableCounters {
 	next := &tableCounters{table, map[string]*routeCounters{}, map[string]*limitCounters{}}
 	keepOrCreate(next.routes, c.routes, "", newRouteCounters)
 	for _, route := range table.Config().Routes {
@@ -54,7 +54,7 @@ func keepOrCreate[T any](next, old map[string]*T, name string, create func(strin
 
 // route returns the counters of r. A request whose route a reload has removed
 // counts with those that had none.
-func (c *tableCounters) route(r *proxy.Route) *routeCounters {
+func (c *tableCounters) route(r *policy.Route) *routeCounters {
 	if r != nil {
 		if counters := c.routes[r.Name]; counters != nil {
 			return counters

@@ -10,6 +10,8 @@ import (
 
 	"sluice/internal/admin"
 	"sluice/internal/config"
+	"sluice/internal/metrics"
+	"sluice/internal/redisconn"
 	"sluice/limit"
 	"sluice/proxy"
 	"sluice/proxy/server"
@@ -20,10 +22,11 @@ type service struct {
 	version string
 	log     *zap.Logger
 	level   zap.AtomicLevel
+	redis   *redisconn.Conn // nil for the embedded store
 	limiter *limit.Limiter
 	proxy   *proxy.Proxy
 	server  *server.Server
-	monitor *admin.Monitor
+	monitor *metrics.Monitor
 	admin   *admin.Server // nil when off
 
 	started         fixedSettings
@@ -33,16 +36,16 @@ type service struct {
 
 // openService opens the store and binds every address, and takes no request yet.
 func openService(cfg *config.Config, log *zap.Logger, level zap.AtomicLevel, version string) (*service, error) {
-	limiter, err := limit.Open(limit.Options{Redis: cfg.Redis, StateFile: cfg.StateFile, Log: log})
-	if err != nil {
-		return nil, err
-	}
 	s := &service{
-		version: version, log: log, level: level, limiter: limiter, monitor: admin.NewMonitor(),
+		version: version, log: log, level: level, monitor: metrics.NewMonitor(),
 		started: fixedSettingsOf(cfg), shutdownTimeout: cfg.ShutdownTimeout,
 	}
-	s.proxy = proxy.New(limiter, log, s.monitor)
-	if err = s.proxy.Apply(cfg.Proxy); err == nil {
+	if err := s.openStore(cfg); err != nil {
+		return nil, err
+	}
+	s.proxy = proxy.New(s.limiter, log, s.monitor)
+	err := s.proxy.Apply(cfg.Proxy)
+	if err == nil {
 		err = s.listen(cfg)
 	}
 	if err != nil {
@@ -50,6 +53,16 @@ func openService(cfg *config.Config, log *zap.Logger, level zap.AtomicLevel, ver
 	}
 	logWarnings(log, cfg)
 	return s, nil
+}
+
+func (s *service) openStore(cfg *config.Config) (err error) {
+	if cfg.Redis != nil {
+		if s.redis, err = redisconn.Open(cfg.Redis.ConnOptions()); err != nil {
+			return err
+		}
+	}
+	s.limiter, err = limit.Open(limit.Options{Redis: cfg.Redis, Conn: s.redis, StateFile: cfg.StateFile, Log: s.log})
+	return err
 }
 
 func (s *service) listen(cfg *config.Config) (err error) {
@@ -107,6 +120,9 @@ func (s *service) drain(stopNow <-chan os.Signal) {
 // close saves the quota counts, and fails if it cannot.
 func (s *service) close() error {
 	s.proxy.Close()
+	if s.redis != nil {
+		defer s.redis.Close()
+	}
 	return s.limiter.Close()
 }
 
