@@ -17,9 +17,11 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
+type chromium struct{ ctx context.Context }
+
 // startBrowser starts a Chromium in which names under .test lead to loopback and no other resolves.
 // Unlike localhost, such a name is no secure context.
-func startBrowser(t *testing.T) context.Context {
+func startBrowser(t *testing.T) chromium {
 	path, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") != "" {
 		t.Fatal("chromium is not on PATH, and CI must not skip the challenge")
@@ -42,7 +44,7 @@ func startBrowser(t *testing.T) context.Context {
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatal(err)
 	}
-	return ctx
+	return chromium{ctx}
 }
 
 const (
@@ -109,8 +111,8 @@ type tab struct {
 	ctx context.Context
 }
 
-func openTab(t *testing.T, browser context.Context) tab { //nolint:revive // t comes first in a test helper
-	ctx, cancel := chromedp.NewContext(browser, chromedp.WithNewWindow(false))
+func openTab(t *testing.T, browser chromium) tab {
+	ctx, cancel := chromedp.NewContext(browser.ctx, chromedp.WithNewWindow(false))
 	t.Cleanup(cancel)
 	return tab{t, ctx}
 }

@@ -1,7 +1,7 @@
 package challenge
 
 import (
-	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -18,9 +18,9 @@ const (
 
 func TestInABrowser(t *testing.T) {
 	browser := startBrowser(t)
-	for name, test := range map[string]func(*testing.T, context.Context){
+	for name, test := range map[string]func(*testing.T, chromium){
 		"a pass is earned once":           passIsEarnedOnce,
-		"five tabs share one pass":        fiveTabsShareOnePass,
+		"five tabs at once":               fiveTabsAtOnce,
 		"a stale pass is replaced":        stalePassIsReplaced,
 		"scripts off":                     scriptsOff,
 		"cookies off":                     cookiesOff,
@@ -34,7 +34,7 @@ func TestInABrowser(t *testing.T) {
 	}
 }
 
-func passIsEarnedOnce(t *testing.T, browser context.Context) {
+func passIsEarnedOnce(t *testing.T, browser chromium) {
 	s, tab := startSite(t, 16), openTab(t, browser)
 	tab.prepare(wrongClock + noStorage)
 	tab.visit(s.url)
@@ -48,16 +48,18 @@ func passIsEarnedOnce(t *testing.T, browser context.Context) {
 	}
 }
 
-// All tabs but one are in the background.
-func fiveTabsShareOnePass(t *testing.T, browser context.Context) {
+// The tabs start together, and all but one are in the background.
+func fiveTabsAtOnce(t *testing.T, browser chromium) {
 	s := startSite(t, 18)
 	var tabs []tab
 	for range 5 {
 		tabs = append(tabs, openTab(t, browser))
 		tabs[len(tabs)-1].sees("")
 	}
+	tabs[0].await("document.visibilityState", "hidden")
+	start := time.Now().Add(300 * time.Millisecond).UnixMilli()
 	for _, tab := range tabs {
-		tab.await("setTimeout(() => location = '"+s.url+"')", "")
+		tab.await(fmt.Sprintf("setTimeout(() => location = %q, %d - Date.now())", s.url, start), "")
 	}
 	for _, tab := range tabs {
 		tab.arrives(s.url)
@@ -67,7 +69,7 @@ func fiveTabsShareOnePass(t *testing.T, browser context.Context) {
 	}
 }
 
-func stalePassIsReplaced(t *testing.T, browser context.Context) {
+func stalePassIsReplaced(t *testing.T, browser chromium) {
 	s, tab := startSite(t, 8), openTab(t, browser)
 	tab.visit(s.url)
 	tab.arrives(s.url)
@@ -100,14 +102,14 @@ func waits(s *site, tab tab, reason string, quick int) {
 	})
 }
 
-func scriptsOff(t *testing.T, browser context.Context) {
+func scriptsOff(t *testing.T, browser chromium) {
 	s, tab := startSite(t, 8), openTab(t, browser)
 	call(tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	waits(s, tab, "needs JavaScript", 1)
 	tab.arrives(strings.TrimSuffix(s.url, fragment))
 }
 
-func cookiesOff(t *testing.T, browser context.Context) {
+func cookiesOff(t *testing.T, browser chromium) {
 	s, tab := startSite(t, 8), openTab(t, browser)
 	call(tab, emulation.SetDocumentCookieDisabled, emulation.SetDocumentCookieDisabledParams{Disabled: true})
 	tab.prepare(noStorage) // browsers block the two together
@@ -115,7 +117,7 @@ func cookiesOff(t *testing.T, browser context.Context) {
 	tab.arrives(s.url)
 }
 
-func alwaysRejected(t *testing.T, browser context.Context) {
+func alwaysRejected(t *testing.T, browser chromium) {
 	s, tab := startSite(t, 8), openTab(t, browser)
 	s.with(func() { s.rejecting = true })
 	tab.prepare(wrongClock)
@@ -123,7 +125,7 @@ func alwaysRejected(t *testing.T, browser context.Context) {
 	tab.arrives(s.url)
 }
 
-func alwaysRejectedWithoutStorage(t *testing.T, browser context.Context) {
+func alwaysRejectedWithoutStorage(t *testing.T, browser chromium) {
 	s, tab := startSite(t, 8), openTab(t, browser)
 	s.with(func() { s.rejecting = true })
 	tab.prepare(noStorage)
