@@ -15,6 +15,7 @@ type AddressConfig struct {
 	TrustedProxies []netip.Prefix
 	IPHeader       string // "" means X-Forwarded-For
 	IPv6Prefix     int    // 0 means 64
+	Geo            Geo
 }
 
 // Addresses finds the address of a request's client.
@@ -22,6 +23,7 @@ type Addresses struct {
 	trusted  Networks
 	header   string
 	ipv6Bits int
+	geo      Geo
 }
 
 // NewAddresses prepares a config.
@@ -30,6 +32,7 @@ func NewAddresses(c AddressConfig) *Addresses {
 		trusted:  NewNetworks(c.TrustedProxies),
 		header:   http.CanonicalHeaderKey(cmp.Or(c.IPHeader, "X-Forwarded-For")),
 		ipv6Bits: cmp.Or(c.IPv6Prefix, 64),
+		geo:      c.Geo,
 	}
 }
 
@@ -45,8 +48,13 @@ func (a *Addresses) Identify(r *request.Request) Client {
 	if c.ViaProxy = a.Trusts(c.Addr); c.ViaProxy {
 		a.readHeader(r.Header[a.header], &c)
 	}
-	c.Address = a.Group(c.Addr)
+	c.Address, c.geo = a.Group(c.Addr), &a.geo
 	return c
+}
+
+// At returns the client that has a plain address and nothing else.
+func (a *Addresses) At(addr netip.Addr) Client {
+	return Client{Addr: addr, Address: a.Group(addr), geo: &a.geo}
 }
 
 // readHeader reads the header from the right for as long as a trusted proxy wrote

@@ -40,14 +40,14 @@ func (k *Key) validAt(t time.Time) bool { return k.Expires.IsZero() || t.Before(
 // Find compares only digests, so the time that it takes tells nothing about a key.
 func (l *KeyList) Find(secret string, now time.Time) (Customer, bool) {
 	if i, ok := l.byHash[Digest(secret)]; ok && l.keys[i].validAt(now) {
-		return Customer{KeyID(l.keys[i].ID), l.keys[i].Plan}, true
+		return Customer{ID: KeyID(l.keys[i].ID), Plan: l.keys[i].Plan}, true
 	}
 	return Customer{}, false
 }
 
 func (l *KeyList) Customer(id KeyID) (Customer, bool) {
 	if i, ok := l.byID[id]; ok {
-		return Customer{id, l.keys[i].Plan}, true
+		return Customer{ID: id, Plan: l.keys[i].Plan}, true
 	}
 	return Customer{}, false
 }

@@ -10,8 +10,9 @@ import (
 
 // A Customer is the holder of a valid key.
 type Customer struct {
-	ID   KeyID
-	Plan string
+	ID        KeyID
+	Plan      string
+	Suspended string // the reason; "" for a customer in good standing
 }
 
 // A KeyStore knows the customers and their keys. It answers from memory, and is

@@ -1,34 +1,66 @@
 package identity
 
 import (
+	"fmt"
 	"net/netip"
-	"slices"
+
+	"github.com/gaissmai/bart"
 )
 
-// Networks is sorted networks, none inside another, so that one binary
-// search decides membership.
-type Networks []netip.Prefix
+// Networks is a set of addresses that never changes. The zero value is empty.
+type Networks struct{ table *bart.Lite }
 
 // NewNetworks returns the set of the addresses in the networks.
 func NewNetworks(networks []netip.Prefix) Networks {
-	sorted := make([]netip.Prefix, len(networks))
-	for i, p := range networks {
-		sorted[i] = PlainNetwork(p)
+	if len(networks) == 0 {
+		return Networks{}
 	}
-	slices.SortFunc(sorted, netip.Prefix.Compare) // by address, then the wider first
-	var set Networks
-	for _, p := range sorted {
-		if len(set) == 0 || !set[len(set)-1].Contains(p.Addr()) {
-			set = append(set, p)
-		}
+	table := new(bart.Lite)
+	for _, p := range networks {
+		table.Insert(PlainNetwork(p))
 	}
-	return set
+	return Networks{table}
 }
 
 // Contains reports whether a plain address is in the set.
-func (s Networks) Contains(addr netip.Addr) bool {
-	i, found := slices.BinarySearchFunc(s, addr, func(p netip.Prefix, a netip.Addr) int { return p.Addr().Compare(a) })
-	return found || i > 0 && s[i-1].Contains(addr)
+func (s Networks) Contains(addr netip.Addr) bool { return s.table != nil && s.table.Contains(addr) }
+
+// Len counts the distinct networks that the set was made from.
+func (s Networks) Len() int {
+	if s.table == nil {
+		return 0
+	}
+	return s.table.Size()
+}
+
+// ParseNetwork reads a CIDR, or an address as the network of just itself.
+func ParseNetwork(text string) (netip.Prefix, error) {
+	network, err := netip.ParsePrefix(text)
+	if err != nil {
+		var addr netip.Addr
+		if addr, err = netip.ParseAddr(text); err != nil {
+			return network, fmt.Errorf("%.60q is not an address or a network: write one such as 192.0.2.7, 10.0.0.0/8 or 2001:db8::/32", text)
+		}
+		network = netip.PrefixFrom(addr.WithZone(""), addr.BitLen())
+	}
+	return PlainNetwork(network), nil
+}
+
+// NetworkName is the inverse of ParseNetwork.
+func NetworkName(network netip.Prefix) string {
+	if network.IsSingleIP() {
+		return network.Addr().String()
+	}
+	return network.String()
+}
+
+// NetworkOf returns the network of so many bits around a plain IPv4 address, and
+// of twice as many around an IPv6 one.
+func NetworkOf(addr netip.Addr, ipv4Bits int) netip.Prefix {
+	if addr.Is6() {
+		ipv4Bits *= 2
+	}
+	return netip.PrefixFrom(addr, ipv4Bits).Masked()
 }
 
 // PlainNetwork returns p in the form that clients' addresses are held against:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sluice/proxy/identity"
+	"sluice/proxy/policy/condition"
 	"sluice/proxy/route"
 )
 
@@ -18,11 +19,13 @@ func BenchmarkMatch(b *testing.B) {
 			for i := range n {
 				c.Routes = append(c.Routes, Route{Route: route.Route{Path: fmt.Sprint("/api/v", i), APIKey: route.KeyRequired}, Rules: rules})
 			}
+			var blocked []netip.Prefix
 			var keys []identity.Key
 			for i := range 10 * n {
 				keys = append(keys, keyOf(fmt.Sprint("id", i), "free", fmt.Sprint("secret", i)))
-				c.Clients.Block = append(c.Clients.Block, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)}), 32))
+				blocked = append(blocked, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)}), 32))
 			}
+			c.Clients.Block = condition.Any{condition.IP(blocked)}
 			c.APIKeys.Store = storeOf(b, keys...)
 			table, r := tableOf(b, c), requestOf("GET /api/v0/users/7?page=2\nX-Api-Key: secret0")
 			var m Match

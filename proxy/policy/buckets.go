@@ -16,11 +16,16 @@ import (
 func (t *Table) Buckets(client string) Charges {
 	own := t.anonymous
 	for _, id := range append(strings.Split(client, partSeparator), client) {
-		if customer, ok := t.keys.Customer(identity.KeyID(id)); ok {
-			own = t.plan(customer.Plan)
+		if customer, ok := t.keys.Customer(identity.KeyIDNamed(id)); ok {
+			own = t.planOf(customer)
 		}
 	}
-	list := t.newBucketList(func(r *Rule) []string { return r.naming.lookup(client, t) })
+	list := t.newBucketList(func(r *Rule) []string {
+		if r.Challenge && strings.HasPrefix(client, identity.PassPrefix) {
+			return []string{client}
+		}
+		return r.naming.lookup(client, t)
+	})
 	list.addPlan(own, func(*Rule) bool { return true })
 	list.addRoutes(own, func(*Rule) bool { return true })
 	for i := range t.config.Plans { // an address may have used any plan's key
@@ -32,7 +37,7 @@ func (t *Table) Buckets(client string) Charges {
 // KeyBuckets returns the buckets that a key holder is shown: those of the plan,
 // and of routes' limits that count by key. Shadow limits stay hidden.
 func (t *Table) KeyBuckets(r *request.Request, m *Match) Charges {
-	own := t.plan(m.Plan)
+	own := t.planOf(m.Customer)
 	list := t.newBucketList(func(rule *Rule) []string { return []string{rule.naming.payer(r, &m.Client)} })
 	list.addPlan(own, func(r *Rule) bool { return !r.Shadow })
 	list.addRoutes(own, func(r *Rule) bool { return r.perKey && !r.Shadow })

@@ -1,8 +1,12 @@
 package policy
 
 import (
+	"cmp"
+	"strings"
+
 	"sluice/limit"
 	"sluice/proxy/identity"
+	"sluice/proxy/policy/condition"
 	"sluice/proxy/request"
 	"sluice/proxy/route"
 )
@@ -12,39 +16,66 @@ type Verdict uint8
 
 // The verdicts.
 const (
-	Forward  Verdict = iota
-	NoRoute          // 404
-	BadPath          // 400
-	Blocked          // 403
-	NeedsKey         // charge, then 401
-	Usage            // charge, then show the key's limits
+	Forward   Verdict = iota
+	NoRoute           // 404
+	BadPath           // 400
+	Blocked           // 403
+	NeedsKey          // charge, then 401
+	Usage             // charge, then show the key's limits
+	Suspended         // charge, then 403
 )
 
 // Match is a request's route, client and charges.
 type Match struct {
-	Verdict Verdict
-	Route   *Route // nil when no route matches
-	Routing route.Match
-	Client  identity.Client
-	Plan    string
-	Exempt  bool
-	Charges Charges
+	Verdict  Verdict
+	Route    *Route // nil when no route matches
+	Routing  route.Match
+	Client   identity.Client
+	Customer identity.Customer // zero without a valid key
+	Plan     string
+	Exempt   bool
+	Charges  Charges
 
-	search route.Search
+	search  route.Search
+	subject condition.Subject
 }
 
 // Match routes a request, identifies its client and works out its charges. It
 // depends on nothing but the table and r, and reuses m's memory.
-func (t *Table) Match(r *request.Request, m *Match) {
-	m.Route, m.Plan, m.Exempt, m.Charges = nil, "", false, m.Charges[:0]
-	m.Client = t.addresses.Identify(r)
+func (t *Table) Match(r *request.Request, m *Match) { t.MatchFrom(t.addresses.Identify(r), r, m) }
+
+// MatchFrom is Match for a caller that has found the client's address, and perhaps its pass.
+func (t *Table) MatchFrom(client identity.Client, r *request.Request, m *Match) {
+	m.Reset(client)
+	m.subject.Reset(r, &m.Client)
 	if m.Verdict = t.route(r, m); m.Verdict != Forward && m.Verdict != Usage {
 		return
 	}
 	plan := t.authorize(r, m)
-	if m.Exempt = t.exempt.Contains(m.Client.Addr); !m.Exempt && !t.chargeAll(r, m, plan) {
+	if m.Exempt = t.config.Clients.Exempt.Test(&m.subject) == condition.Always; !m.Exempt && !t.chargeAll(r, m, plan) {
 		m.Verdict, m.Route, m.Plan, m.Client.KeyID, m.Charges = BadPath, nil, "", "", m.Charges[:0]
 	}
+}
+
+// Reset makes m the match of a client that is blocked before anything else is looked at.
+func (m *Match) Reset(client identity.Client) {
+	m.Verdict, m.Client, m.Route, m.Plan, m.Exempt, m.Charges = Blocked, client, nil, "", false, m.Charges[:0]
+	m.Routing, m.Customer = route.Match{}, identity.Customer{}
+}
+
+// TakesKeys reports whether the request is on a route that reads API keys.
+func (m *Match) TakesKeys() bool { return m.Routing.KeyMode >= route.KeyOptional }
+
+// HasPriority reports whether a matched request goes first in a backend's queue.
+func (t *Table) HasPriority(m *Match) bool {
+	return m.Exempt || m.Client.KeyID != "" || m.Client.Pass.Name != "" || t.config.Clients.Priority.Test(&m.subject) == condition.Always
+}
+
+// Blocks reports whether the table blocks a request. It may be called on any goroutine.
+func (t *Table) Blocks(r *request.Request) bool {
+	var subject condition.Subject
+	subject.Reset(r, new(t.addresses.Identify(r)))
+	return t.config.Clients.Block.Test(&subject) != condition.Never
 }
 
 // route finds the request's route, and returns the verdict as far as keys play no part in it.
@@ -52,7 +83,7 @@ func (t *Table) route(r *request.Request, m *Match) Verdict {
 	var readable bool
 	m.Routing, readable = t.index.Find(r, &m.search)
 	switch {
-	case t.block.Contains(m.Client.Addr):
+	case t.config.Clients.Block.Test(&m.subject) != condition.Never:
 		return Blocked
 	case !readable:
 		return BadPath
@@ -72,12 +103,15 @@ func (t *Table) route(r *request.Request, m *Match) Verdict {
 
 // authorize looks for a key where the routes ask for one, and returns the request's plan.
 func (t *Table) authorize(r *request.Request, m *Match) *Plan {
-	if m.Routing.KeyMode < route.KeyOptional || m.Routing.Preflight {
+	if !m.TakesKeys() || m.Routing.Preflight {
 		return noPlan
 	}
 	plan := t.anonymous
 	if customer, ok := t.config.APIKeys.From.Find(r, t.keys); ok {
-		m.Client.KeyID, plan = customer.ID, t.plan(customer.Plan)
+		m.Client.KeyID, m.Customer, plan = customer.ID, customer, t.planOf(customer)
+		if customer.Suspended != "" {
+			m.Verdict = Suspended
+		}
 	} else if m.Routing.KeyMode == route.KeyRequired {
 		m.Verdict = NeedsKey
 	}
@@ -112,10 +146,18 @@ func (m *Match) chargeRoute(r *request.Request, route *Route, plan *Plan) {
 
 // charge adds a rule's bucket, or raises the cost of one that is there.
 func (m *Match) charge(r *request.Request, rule *Rule, route *Route) {
-	if rule.quota && (m.Routing.Preflight || m.Verdict != Forward) {
+	if rule.quota && m.Verdict != Forward || !rule.appliesTo(&m.subject) {
 		return
 	}
+	if m.Routing.Preflight {
+		if rule = rule.preflight(); rule == nil {
+			return
+		}
+	}
 	c := rule.chargeOn(route)
+	if m.Routing.Preflight {
+		c.Scope = strings.TrimSpace(c.Scope + " " + preflightScope)
+	}
 	// With a second source, a key's holder could make any number of metered buckets.
 	c.Metered = rule.perKey && len(rule.naming) == 1 && m.Client.KeyID != ""
 	if !rule.flat {
@@ -129,11 +171,14 @@ func (m *Match) charge(r *request.Request, rule *Rule, route *Route) {
 			return
 		}
 		if earlier.Rule.namingID == rule.namingID {
-			c.Client = earlier.Client
+			c.Client = cmp.Or(earlier.WithoutPass, earlier.Client)
 		}
 	}
 	if c.Client == "" {
 		c.Client = rule.naming.payer(r, &m.Client)
+	}
+	if pass := m.Client.Pass.Name; rule.Challenge && pass != "" {
+		c.WithoutPass, c.Client, c.Metered = c.Client, pass, false
 	}
 	m.Charges = append(m.Charges, c)
 }

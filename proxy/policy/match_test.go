@@ -7,6 +7,7 @@ import (
 
 	"sluice/limit"
 	"sluice/proxy/identity"
+	"sluice/proxy/policy/condition"
 	"sluice/proxy/request"
 	"sluice/proxy/route"
 )
@@ -108,9 +109,9 @@ func TestKeysAndPlans(t *testing.T) {
 		"GET /api\nHost: tenant.test":    "tenant 401 all",
 		"GET /\nHost: tenant.test":       "tenant",
 
-		preflight:                                                         "api all",
-		preflight + "\nX-Api-Key: a1":                                     "api all",
-		preflight + "\nContent-Length: 0":                                 "api all",
+		preflight:                                                         "api all@preflights",
+		preflight + "\nX-Api-Key: a1":                                     "api all@preflights",
+		preflight + "\nContent-Length: 0":                                 "api all@preflights",
 		preflight + "\nContent-Length: 1":                                 "api 401 all",
 		preflight + "\nUpgrade: websocket":                                "api 401 all",
 		preflight + "\nX_HTTP_Method_Override: GET":                       "api 401 all",
@@ -240,8 +241,8 @@ func TestBlockedAndExemptAddresses(t *testing.T) {
 	expectMatches(t, Config{
 		Clients: Clients{
 			AddressConfig: identity.AddressConfig{TrustedProxies: networks("192.0.2.1/32")},
-			Exempt:        networks("198.51.100.0/24", "2001:db8::1/128"),
-			Block:         networks("::ffff:198.51.100.9/128"),
+			Exempt:        condition.Any{condition.IP(networks("198.51.100.0/24", "2001:db8::1/128"))},
+			Block:         condition.Any{condition.IP(networks("::ffff:198.51.100.9/128"))},
 		},
 		Routes: routesOf([]flatRoute{{Name: "api", Path: "/api", APIKey: route.KeyRequired, Rules: []*Rule{bucket(t, "all")}}}),
 	}, map[string]string{

@@ -21,9 +21,10 @@ const (
 	splitsAtBackslash
 	cutsParameters
 	mergesSlashes
+	dropsDots
 	ignoresCase
 
-	loosest = decodesBeforeSplitting | splitsAtBackslash | cutsParameters | mergesSlashes | ignoresCase
+	loosest = decodesBeforeSplitting | splitsAtBackslash | cutsParameters | mergesSlashes | dropsDots | ignoresCase
 )
 
 // segments is a plain model of the reading, for a path without broken escapes.
@@ -52,6 +53,9 @@ func (d dialect) segments(path string) (segments []string) {
 	}
 	if segments = segments[1:]; d&mergesSlashes != 0 {
 		segments = slices.DeleteFunc(segments, func(s string) bool { return s == "" })
+	}
+	if d&dropsDots != 0 {
+		segments = slices.DeleteFunc(segments, func(s string) bool { return s == "." })
 	}
 	return segments
 }
@@ -82,7 +86,7 @@ func FuzzPath(f *testing.F) {
 func TestPathsMadeOfOddParts(t *testing.T) {
 	check := pathChecker(t)
 	separator := rapid.SampledFrom([]string{"/", "/", "/", "//", `\`, "%2F", "%5c", ";", ";%2F", "%3B/", ";x/"})
-	name := rapid.SampledFrom([]string{"a", "a", "b", "k", "u", "A", "K", "%62", "%75", "x", ""})
+	name := rapid.SampledFrom([]string{"a", "a", "b", "k", "u", "A", "K", "%62", "%75", "x", "", ".", "%2e"})
 	step := rapid.Custom(func(t *rapid.T) string { return name.Draw(t, "name") + separator.Draw(t, "separator") })
 	rapid.Check(t, func(t *rapid.T) {
 		check(t, "/"+strings.Join(rapid.SliceOfN(step, 1, 4).Draw(t, "steps"), "")+name.Draw(t, "last"))
@@ -114,7 +118,7 @@ func pathChecker(t testing.TB) func(t rapid.TB, path string) {
 			t.Fatalf("stripped to %q, want the segments %q", m.Routing.BackendTarget(), want)
 		}
 		for d := range 2 * ignoresCase {
-			if segments := d.segments(path); slices.Contains(segments, "..") || slices.Contains(segments, ".") {
+			if slices.Contains(d.segments(path), "..") {
 				t.Fatalf("dialect %06b sees a dot segment", d)
 			}
 			meant := d.pick(prepared, path)

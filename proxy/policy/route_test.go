@@ -63,9 +63,9 @@ func TestMostSpecificRouteWinsInAnyOrder(t *testing.T) {
 }
 
 func TestRequestsWithoutAReadablePathAreBad(t *testing.T) {
-	cases := map[string]string{"GET /.a/..b/.../a.?x=/../#%": "site", "GET /%252e%252e/": "site"}
+	cases := map[string]string{"GET /.a/..b/.../a.?x=/../#%": "site", "GET /%252e%252e/": "site", "GET /.": "site", "GET /a/./b": "site"}
 	for _, request := range []string{
-		"GET /a/../b", "GET /.", "GET /a/./b", "GET /%2e%2E/", "GET /a/.%2e", `GET /a\..\b`, "GET /a%5c..%2fb", "GET /a/..;x/b",
+		"GET /a/../b", "GET /./..", "GET /%2e%2E/", "GET /a/.%2e", `GET /a\..\b`, "GET /a%5c..%2fb", "GET /a/..;x/b",
 		"GET /a/..%3Bx/b", "GET /a;%2f../b", "GET /100%", "GET /%4", "GET /%zz", "GET /a#b", "GET /a b", "GET /?a\tb", "GET ",
 		"GET a", "OPTIONS *", "CONNECT example.com:443", "CONNECT /", "GET http:/a", "GET ftp://x/a", "GET http://x/../a",
 		"GET " + strings.Repeat("/", 8192),
@@ -100,6 +100,7 @@ func TestOddSpellingsMeetEveryRouteTheyCouldMean(t *testing.T) {
 	}
 	for _, path := range []string{
 		"//login", "/LOGIN", "/login;v=1", "/%6cogin", `/\login`, "/%2Flogin", "/;x/login", "/login%3Bx", `/login\x`, "/log%C4%B1n",
+		"/./login", "/%2e/login", "/.;x/login",
 	} {
 		cases["POST "+path] = "login login all"
 	}

@@ -5,8 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"sluice/limit"
+	"sluice/proxy/cost"
+	"sluice/proxy/policy/condition"
+	"sluice/proxy/request"
 )
 
 // RuleSpec says how requests are charged to a limit.
@@ -14,6 +18,15 @@ type RuleSpec struct {
 	Per        Per // empty means by address
 	IgnoreCost bool
 	RefundOn   Statuses
+	CostFrom   cost.Source // nil unless the response tells the real cost
+	CountOn    Statuses    // if set, only these statuses are charged
+
+	When   condition.Condition // nil means always
+	Unless condition.Condition // nil means never
+
+	Status    int    // of a refusal; 0 means 429
+	Message   string // for a refusal's page and detail
+	Challenge bool   // a refused browser may earn a bucket of its own
 }
 
 // A Rule is a limit together with the way requests are charged to it. A plan's
@@ -25,12 +38,13 @@ type Rule struct {
 	Shadow bool
 	Labels Labels
 
-	naming   Per    // the sources that tell clients apart
-	namingID string // equal for rules whose naming sources are equal
-	perRoute bool
-	perKey   bool
-	flat     bool // a request counts 1
-	quota    bool
+	naming    Per    // the sources that tell clients apart
+	namingID  string // equal for rules whose naming sources are equal
+	perRoute  bool
+	perKey    bool
+	flat      bool // a request counts 1
+	quota     bool
+	preflight func() *Rule
 }
 
 // Labels are the texts by which responses describe a limit.
@@ -46,7 +60,7 @@ func NewRule(l *limit.Limit, s RuleSpec) *Rule {
 		s.Per = Per{byAddress{}}
 	}
 	spec, naming := l.Spec(), s.Per.naming()
-	return &Rule{
+	r := &Rule{
 		RuleSpec: s, Limit: l, Name: spec.Name, Shadow: spec.Shadow, Labels: labelsOf(l),
 		naming:   naming,
 		namingID: fmt.Sprintf("%q", naming.Names()),
@@ -55,6 +69,18 @@ func NewRule(l *limit.Limit, s RuleSpec) *Rule {
 		flat:     s.IgnoreCost || spec.Algorithm == limit.Concurrency,
 		quota:    spec.Algorithm == limit.Quota,
 	}
+	r.preflight = sync.OnceValue(r.forPreflights)
+	return r
+}
+
+// appliesTo gives the client no benefit of the doubt.
+func (r *Rule) appliesTo(s *condition.Subject) bool {
+	return (r.When == nil || r.When.Test(s) != condition.Never) && (r.Unless == nil || r.Unless.Test(s) != condition.Always)
+}
+
+// Places returns the headers, query parameters and cookies that the rule reads.
+func (r *Rule) Places() []request.Place {
+	return slices.Concat(r.Per.Places(), condition.Places(r.When), condition.Places(r.Unless))
 }
 
 // Describe says what the limit allows, and what else the rule does.
@@ -65,6 +91,24 @@ func (r *Rule) Describe() string {
 	}
 	if len(r.RefundOn) > 0 {
 		words = append(words, "refunds on "+r.RefundOn.String())
+	}
+	if len(r.CountOn) > 0 {
+		words = append(words, "counts only "+r.CountOn.String())
+	}
+	if r.CostFrom != nil {
+		words = append(words, "a request costs "+r.CostFrom.Describe())
+	}
+	if r.When != nil {
+		words = append(words, "when "+r.When.String())
+	}
+	if r.Unless != nil {
+		words = append(words, "unless "+r.Unless.String())
+	}
+	if r.Status != 0 {
+		words = append(words, "refuses with "+strconv.Itoa(r.Status))
+	}
+	if r.Challenge {
+		words = append(words, "a browser that solves the challenge gets its own")
 	}
 	if r.Shadow {
 		words = append(words, "shadow: never refuses")

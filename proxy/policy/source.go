@@ -25,12 +25,16 @@ var sourceKinds = []struct {
 	parse func(name string) (Source, error)
 }{
 	{"ip", unnamed(byAddress{})},
+	{"network[:BITS]", parseNetwork},
+	{"asn", unnamed(byASN{})},
+	{"country", unnamed(byCountry{})},
 	{"api_key", unnamed(byKey{})},
 	{"global", unnamed(global)},
 	{"route", unnamed(byRoute)},
 	{"header:NAME", valueAt(request.ParseHeader)},
 	{"query:NAME", valueAt(request.ParseParameter)},
 	{"cookie:NAME", valueAt(request.ParseCookie)},
+	{"body:NAME", parseField},
 }
 
 func unnamed(s Source) func(string) (Source, error) {
@@ -42,11 +46,12 @@ func ParseSource(text string) (Source, error) {
 	kind, name, hasName := request.CutKind(text)
 	var forms []string
 	for _, known := range sourceKinds {
-		knownKind, _, named := request.CutKind(known.form)
+		required, _, optional := strings.Cut(known.form, "[")
+		knownKind, _, named := request.CutKind(required)
 		switch {
 		case kind != knownKind:
-			forms = append(forms, known.form)
-		case !named && hasName:
+			forms = append(forms, required)
+		case !named && !optional && hasName:
 			return nil, fmt.Errorf("%q takes no name: write %s", text, kind)
 		case named && name == "":
 			return nil, fmt.Errorf("%q needs a name: write %s", text, known.form)

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"net/netip"
-
 	"sluice/proxy/identity"
 	"sluice/proxy/request"
 )
@@ -17,11 +15,10 @@ func (byAddress) Payer(_ *request.Request, client *identity.Client) string {
 }
 
 func (byAddress) Lookup(text string, t *Table) []string {
-	if network, err := netip.ParsePrefix(text); err == nil {
-		return []string{string(t.addresses.Group(identity.PlainAddr(network.Addr())))}
-	}
-	if addr, ok := identity.ParseAddr(text); ok {
-		return []string{string(t.addresses.Group(addr))}
+	client, bits, ok := t.clientAt(text)
+	// A network that is wider than one client has no bucket here.
+	if own, _ := identity.ParseNetwork(string(client.Address)); ok && bits >= own.Bits() {
+		return []string{string(client.Address)}
 	}
 	return nil
 }
@@ -34,10 +31,11 @@ func (byKey) String() string { return "api_key" }
 func (byKey) Payer(_ *request.Request, client *identity.Client) string { return client.Name() }
 
 func (byKey) Lookup(text string, t *Table) []string {
-	if _, ok := t.keys.Customer(identity.KeyID(text)); ok {
-		return []string{text}
+	payers := byAddress{}.Lookup(text, t)
+	if customer, ok := t.keys.Customer(identity.KeyIDNamed(text)); ok {
+		return append(payers, customer.ID.Name())
 	}
-	return byAddress{}.Lookup(text, t)
+	return payers
 }
 
 // A sharedSource tells no clients apart.

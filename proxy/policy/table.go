@@ -9,11 +9,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 
 	"sluice/limit"
 	"sluice/proxy/identity"
+	"sluice/proxy/policy/condition"
 	"sluice/proxy/route"
 )
 
@@ -26,10 +26,10 @@ type Config struct {
 	Routes  []Route
 }
 
-// Clients says how a request's address is found, and which addresses are special.
+// Clients says how a request's address is found, and which clients are special.
 type Clients struct {
 	identity.AddressConfig
-	Exempt, Block []netip.Prefix
+	Exempt, Block, Priority condition.Any
 }
 
 // APIKeys holds the known keys and says where requests carry them.
@@ -46,6 +46,7 @@ type Route struct {
 	Backend string
 	Rules   []*Rule // at most limit.MaxCharges, a plan's included
 	Cost    int64   // 0 means 1
+	MaxBody int64   // in bytes; 0 means any size
 }
 
 // Patterns returns what each of the routes matches.
@@ -59,15 +60,14 @@ func Patterns(routes []Route) []route.Route {
 
 // A Table is a Config prepared for matching. It is safe for concurrent use.
 type Table struct {
-	config        Config
-	index         *route.Index
-	addresses     *identity.Addresses
-	exempt, block identity.Networks
-	keys          identity.KeyStore
-	plans         map[string]*Plan
-	anonymous     *Plan
-	usagePath     route.OwnPath
-	masks         masks
+	config    Config
+	index     *route.Index
+	addresses *identity.Addresses
+	keys      identity.KeyStore
+	plans     map[string]*Plan
+	anonymous *Plan
+	usagePath route.OwnPath
+	masks     masks
 }
 
 // NewTable prepares a Config, which must not be changed afterwards.
@@ -80,7 +80,6 @@ func NewTable(c Config) (*Table, error) {
 	}
 	t := &Table{
 		config: c, addresses: identity.NewAddresses(c.Clients.AddressConfig), keys: c.APIKeys.Store,
-		exempt: identity.NewNetworks(c.Clients.Exempt), block: identity.NewNetworks(c.Clients.Block),
 		plans: map[string]*Plan{},
 	}
 	for i := range c.Plans {
@@ -128,6 +127,11 @@ func (t *Table) allRules() []*Rule {
 		rules = append(rules, p.Rules...)
 	}
 	return rules
+}
+
+// Challenges reports whether any limit has a challenge.
+func (t *Table) Challenges() bool {
+	return slices.ContainsFunc(t.allRules(), func(r *Rule) bool { return r.Challenge })
 }
 
 // Limits returns the limit of each of those rules.

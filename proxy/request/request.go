@@ -21,6 +21,8 @@ type Request struct {
 	Time   time.Time
 	// HasBody is for bodies that Header does not announce, as in HTTP/2.
 	HasBody bool
+	// Body is read only for a limit that counts by one of its fields. It may be nil.
+	Body Body
 
 	KeyID  string // for replay: act as if a valid key with this id was sent
 	Masked bool   // for replay: Target is from Sluice's log, where per values are already hashed
@@ -86,4 +88,7 @@ func (r *Request) PreflightMethod() string {
 	return strings.ToUpper(asked[0])
 }
 
-var notInPreflights = []string{"Transfer-Encoding", "Upgrade", "X-Http-Method", "X-Http-Method-Override", "X-Method-Override"}
+// MethodOverrides are the headers by which some backends let a request name another method.
+var MethodOverrides = []string{"X-Http-Method", "X-Http-Method-Override", "X-Method-Override"}
+
+var notInPreflights = append([]string{"Transfer-Encoding", "Upgrade"}, MethodOverrides...)

@@ -1,7 +1,6 @@
 package request
 
 import (
-	"net/url"
 	"strings"
 	"unicode"
 )
@@ -31,12 +30,33 @@ func LooseName(raw string) string {
 	return strings.Map(FoldRune, strings.TrimSuffix(strings.TrimSpace(Unescape(raw)), "[]"))
 }
 
-// Unescape decodes a query's name or value, and leaves a malformed one as it is.
-func Unescape(raw string) string {
-	if text, err := url.QueryUnescape(raw); err == nil {
-		return text
+// FieldName goes further than LooseName, to what PHP makes of the name of a
+// parameter, form field or cookie: it ends at a zero byte or an index in brackets,
+// and a dot, space or lone bracket in it is an underscore.
+func FieldName(raw string) string {
+	if !strings.ContainsFunc(raw, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }) {
+		return raw
 	}
-	return raw
+	name, _, _ := strings.Cut(strings.TrimSpace(Decode(raw, true)), "\x00")
+	if before, after, _ := strings.Cut(name, "["); strings.Contains(after, "]") && before != "" && (after[0] == ']' || after[0] <= '9') {
+		name = before
+	}
+	return strings.Map(func(r rune) rune {
+		if r == '.' || r == ' ' || r == '[' {
+			return '_'
+		}
+		return FoldRune(r)
+	}, name)
+}
+
+// Respelled reports whether a header's name has punctuation other than dashes.
+func Respelled(name string) bool {
+	for i := range len(name) {
+		if name[i] != '-' && !Alphanumeric(name[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // HeaderHasPrefix compares header names as CGI and its heirs do, to which all

@@ -78,11 +78,29 @@ func checkRoute(r *Route, position int) (problems []Problem) {
 		add("query", r.Query, "is not a parameter's name: give the name alone, such as export")
 	}
 	for _, method := range r.Methods {
-		if method == "*" || !httpguts.ValidHeaderFieldName(method) {
-			add("methods", method, "is not a method: write a list such as [GET, POST], or leave methods out for all")
-		}
+		add("methods", method, checkMethod(method))
 	}
 	return problems
+}
+
+// CheckHost says why a text cannot be a route's host.
+func CheckHost(host string) error { return asError(host, checkHost(host)) }
+
+// CheckMethod says why a text cannot be one of a route's methods.
+func CheckMethod(method string) error { return asError(method, checkMethod(method)) }
+
+func asError(value, problem string) error {
+	if problem == "" {
+		return nil
+	}
+	return fmt.Errorf("%q %s", value, problem)
+}
+
+func checkMethod(method string) string {
+	if method == "*" || !httpguts.ValidHeaderFieldName(method) {
+		return "is not a method: write a list such as [GET, POST], or leave methods out for all"
+	}
+	return ""
 }
 
 func checkHost(host string) string {
@@ -113,13 +131,15 @@ func checkPath(path string) string {
 		return ""
 	case path[0] == '^' || path[0] == '~' || strings.HasSuffix(path, "$"):
 		return "looks like a regular expression: write the leading segments, with * for any one, as in /users/*/keys"
+	case path[0] == '*' && strings.Trim(path, "*") != "" && path[1] != '/':
+		return fmt.Sprintf("is a pattern, and a route takes whole segments: give a limit the condition when: {path: %q}", path)
 	case path[0] != '/':
 		return "does not start with a slash: write /" + path
 	case strings.ContainsAny(path, "?#"):
 		return "is more than a path: to match a parameter, name it in query"
 	case strings.ContainsAny(path, `\;`) || strings.Contains(lower, "%2f") || strings.Contains(lower, "%5c") || strings.Contains(lower, "%3b"):
 		return `can never match: requests are read with \ and %2F as /, and without ;parameters`
-	case !loose.read(path):
+	case !loose.read(path) || slices.ContainsFunc(splitPath(path), func(s segment) bool { return s.folded == "." }):
 		return "can never match: remove . and .. segments, and write a percent sign as %25"
 	}
 	for _, s := range splitPath(path) {
@@ -127,7 +147,7 @@ func checkPath(path string) string {
 			return fmt.Sprintf("has the placeholder %q, which would match only itself: write * for any one segment, or percent-encode it", s.written)
 		}
 		if !s.isStar() && strings.Contains(s.written, "*") {
-			return "has a * inside a segment: * stands for one whole segment, and a path already covers everything below it"
+			return fmt.Sprintf("has a * inside a segment, but here * is one whole segment and a path covers all below it: for a pattern, give a limit when: {path: %q}", path)
 		}
 	}
 	return ""

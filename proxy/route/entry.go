@@ -63,7 +63,7 @@ func (r *entry) matchesAsSent(path string) bool {
 	for i := range r.segments {
 		var sent string
 		sent, rest, _ = strings.Cut(rest, "/")
-		if s := &r.segments[i]; sent == "" || !s.isStar() && sent != s.written && sent != s.escaped {
+		if s := &r.segments[i]; sent == "" || sent == "." || !s.isStar() && sent != s.written && sent != s.escaped {
 			return false
 		}
 	}

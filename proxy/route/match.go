@@ -2,6 +2,7 @@ package route
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -84,6 +85,21 @@ func (m *Match) Chosen() (position int, ok bool) {
 		return 0, false
 	}
 	return m.chosen.position, true
+}
+
+// StrippedPrefix returns what BackendTarget lacks, spelled as in the route and not
+// as by the client, since backends put it in their links and redirects.
+func (m *Match) StrippedPrefix() (prefix string) {
+	if !m.chosen.StripPrefix {
+		return ""
+	}
+	for i, s := range m.chosen.segments {
+		if s.isStar() {
+			s.escaped = url.PathEscape(m.path.sent(m.target, m.chosen.segments[:i+1]))
+		}
+		prefix += "/" + s.escaped
+	}
+	return prefix
 }
 
 // BackendTarget returns the request target that the chosen route's backend gets.

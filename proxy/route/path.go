@@ -22,11 +22,11 @@ type piece struct {
 	from, to int  // in loosePath.text
 	next     int  // where the raw path goes on after the separator
 	joined   bool // it follows \, %2F or %5C, at which only some backends split
-	optional bool // some backends skip it: it is empty, or inside a ;parameter
+	optional bool // some backends skip it: it is empty, a lone dot, or inside a ;parameter
 }
 
 // read takes in a raw path that starts with a slash. It reports false for a
-// dot segment, a broken escape or a raw #: backends disagree on what those
+// .. segment, a broken escape or a raw #: backends disagree on what those
 // mean, and no honest client sends them.
 func (p *loosePath) read(raw string) bool {
 	p.text, p.pieces = p.text[:0], p.pieces[:0]
@@ -36,7 +36,7 @@ func (p *loosePath) read(raw string) bool {
 	for i := 1; i <= len(raw); {
 		c, width := byte('/'), 1
 		if i < len(raw) {
-			if c, width = decodeAt(raw, i); width == 0 {
+			if c, width = request.DecodeAt(raw, i); width == 0 {
 				return false
 			}
 		}
@@ -64,16 +64,18 @@ func (p *loosePath) read(raw string) bool {
 	return true
 }
 
-// add ends a piece at the end of the text, and reports false for a dot segment.
+// add ends a piece at the end of the text, and reports false for a .. segment.
 func (p *loosePath) add(last piece, wide bool) bool {
 	if wide {
 		p.text = append(p.text[:last.from], bytes.Map(request.FoldRune, p.text[last.from:])...)
 	}
+	if string(p.text[last.from:]) == "." { // the loose reading drops it
+		p.text = p.text[:last.from]
+	}
 	last.to = len(p.text)
 	last.optional = last.optional || last.from == last.to
 	p.pieces = append(p.pieces, last)
-	text := p.textOf(last)
-	return string(text) != "." && string(text) != ".."
+	return string(p.textOf(last)) != ".."
 }
 
 func (p *loosePath) textOf(x piece) []byte { return p.text[x.from:x.to] }
@@ -102,6 +104,21 @@ func (p *loosePath) equals(segments []segment) bool {
 	return ok && n > 0 && p.pieces[n-1].to == len(p.text)
 }
 
+// sent returns the decoded text that matched the last of the segments, in the client's letter case.
+func (p *loosePath) sent(target string, segments []segment) string {
+	n, _ := p.cut(segments)
+	from := 1
+	if n > 1 {
+		from = p.pieces[n-2].next
+	}
+	path, _, _ := strings.Cut(target, "?")
+	text := request.Decode(path[from:min(p.pieces[n-1].next, len(path))], false)
+	if end := strings.IndexAny(text, `/\;`); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
 // strip returns the target that p was read from, less the leading segments.
 // What follows them keeps its bytes, but starts with a plain slash.
 func (p *loosePath) strip(target string, segments []segment) string {
@@ -115,21 +132,4 @@ func (p *loosePath) strip(target string, segments []segment) string {
 		return target[next-1:]
 	}
 	return "/" + target[min(next, len(path)):]
-}
-
-// decodeAt returns the byte that s spells at i and the length of that
-// spelling, which is 0 for a broken escape or a raw #.
-func decodeAt(s string, i int) (c byte, width int) {
-	const digits = "0123456789abcdef"
-	switch {
-	case s[i] != '%' && s[i] != '#':
-		return s[i], 1
-	case s[i] == '#' || i+2 >= len(s):
-		return 0, 0
-	}
-	high, low := strings.IndexByte(digits, request.LowerByte(s[i+1])), strings.IndexByte(digits, request.LowerByte(s[i+2]))
-	if high < 0 || low < 0 {
-		return 0, 0
-	}
-	return byte(high<<4 | low), 3
 }
