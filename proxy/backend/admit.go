@@ -26,13 +26,11 @@ func (p *Pool) admit(o *outgoing, s *slot) error {
 	if err := o.readAhead(smallBody, io.Reader.Read); err != nil {
 		return err
 	}
-	if !p.queue.TryAcquire() {
-		if err := p.awaitSlot(o); err != nil {
-			return err
-		}
+	var err error
+	if s.inQueue, err = p.queue.TryAcquire(o.Turn); err == nil && !s.inQueue.Held() {
+		s.inQueue, err = p.awaitSlot(o)
 	}
-	s.queue = &p.queue
-	return nil
+	return err
 }
 
 func (p *Pool) delay(o *outgoing) error {
@@ -53,20 +51,20 @@ func (p *Pool) delay(o *outgoing) error {
 	}
 }
 
-func (p *Pool) awaitSlot(o *outgoing) error {
+func (p *Pool) awaitSlot(o *outgoing) (queue.Slot, error) {
 	if err := o.readBeforeWaiting(); err != nil {
-		return err
+		return queue.Slot{}, err
 	}
-	err := p.queue.Acquire(o.in.Context(), o.Client, p.settings.Load().QueueTimeout)
+	granted, err := p.queue.Acquire(o.in.Context(), o.Turn, p.settings.Load().QueueTimeout)
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return errClientLeft
+		err = errClientLeft
 	}
-	return err
+	return granted, err
 }
 
 // slot is a request's place among those in flight, in its pool and at one URL.
 type slot struct {
-	queue    *queue.Queue // nil unless the slot is held
+	inQueue  queue.Slot
 	endpoint *endpoint
 }
 
@@ -83,8 +81,5 @@ func (s *slot) countAt(e *endpoint) {
 // release may be called more than once.
 func (s *slot) release() {
 	s.countAt(nil)
-	if s.queue != nil {
-		s.queue.Release()
-		s.queue = nil
-	}
+	s.inQueue.Release()
 }

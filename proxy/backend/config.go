@@ -28,6 +28,8 @@ type Config struct {
 	MaxInFlight  int
 	QueueSize    int
 	QueueTimeout time.Duration
+	// Challenge has a busy pool turn away the requests that can be challenged, with queue.ErrBusy.
+	Challenge bool
 	// Timeout runs from the end of the upload to the response's headers.
 	Timeout     time.Duration
 	HealthCheck *HealthCheck
@@ -62,6 +64,8 @@ func Defaults(name string) Config {
 type Stats struct {
 	Name                          string
 	InFlight, MaxInFlight, Queued int
+	Busy                          bool   // pages get the challenge
+	Shed                          uint64 // requests that found the queue full or waited too long
 	URLs                          []URLStats
 }
 

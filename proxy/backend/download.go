@@ -12,6 +12,7 @@ import (
 
 	"sluice/proxy/backend/copybuf"
 	"sluice/proxy/backend/http1"
+	"sluice/proxy/wire"
 )
 
 // clientGoneGrace is how long a response may pause once its client seems gone.
@@ -27,6 +28,11 @@ type download struct {
 	complete atomic.Bool
 	broken   bool        // by the backend
 	unwatch  func() bool // nil unless the client is being watched
+
+	copyTo    io.Writer                 // nil unless the caller wants the body too
+	hidden    []string                  // trailers
+	readUntil atomic.Pointer[time.Time] // set once the client of a copied body has gone
+	usage     Usage
 }
 
 // begin returns the body to relay.
@@ -36,7 +42,7 @@ func (d *download) begin(s *sender, mayBeSilent bool) io.ReadCloser {
 		d.maxPause = math.MaxInt64
 	}
 	if s.body == http.NoBody {
-		d.complete.Store(true)
+		d.finish()
 	} else if d.size < 0 || d.size > smallBody {
 		d.watchClient()
 	}
@@ -45,7 +51,23 @@ func (d *download) begin(s *sender, mayBeSilent bool) io.ReadCloser {
 
 func (d *download) watchClient() {
 	watchdog := &d.sender.lease.watchdog
-	d.unwatch = context.AfterFunc(d.sender.request.in.Context(), func() { watchdog.Shorten(clientGoneGrace) })
+	d.unwatch = context.AfterFunc(d.sender.request.in.Context(), func() {
+		if d.copyTo == nil {
+			watchdog.Shorten(clientGoneGrace)
+			return
+		}
+		d.startReadingOn()
+		watchdog.Shorten(wire.StallTimeout)
+	})
+}
+
+func (d *download) startReadingOn() { d.readUntil.CompareAndSwap(nil, new(time.Now().Add(readOnFor))) }
+
+// finish notes that the backend has sent all of the body.
+func (d *download) finish() {
+	d.usage.Time, d.usage.Complete = time.Since(d.sender.started), true
+	d.takeHidden(d.sender.response.Trailer)
+	d.complete.Store(true)
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -56,12 +78,18 @@ func (d *download) Read(p []byte) (int, error) {
 	case s == nil:
 		return 0, http.ErrBodyReadAfterClose
 	}
+	if until := d.readUntil.Load(); until != nil && time.Until(*until) < 0 {
+		return 0, errClientLeft
+	}
 	s.lease.watchdog.Arm(d.maxPause, s.lease.socket())
 	n, err := s.body.Read(p)
 	s.lease.watchdog.Disarm()
+	if d.usage.BodySize += int64(n); d.copyTo != nil {
+		_, _ = d.copyTo.Write(p[:n]) // its failure would be no reason to fail the client
+	}
 	switch {
 	case err == io.EOF: // the backend is done, however slow the client
-		d.complete.Store(true)
+		d.finish()
 		s.lease.release()
 		s.slot.release()
 	case err != nil:
@@ -88,10 +116,18 @@ func (d *download) Close() error {
 	if d.sender == nil {
 		return nil
 	}
+	if d.copyTo != nil && !d.broken && !d.complete.Load() { // the client has stopped taking the body
+		d.startReadingOn()
+		d.maxPause = min(d.maxPause, wire.StallTimeout)
+		_, _ = io.Copy(io.Discard, d) // Usage tells whether it came to its end
+	}
 	return d.sender.body.Close()
 }
 
 func (d *download) end() {
+	if s := d.sender; s != nil && !d.complete.Load() {
+		d.usage.Time = time.Since(s.started)
+	}
 	d.sender = nil
 	if d.unwatch != nil {
 		d.unwatch()

@@ -22,6 +22,8 @@ type Failure struct {
 	// Delivered is true if the request may have reached a backend.
 	Delivered  bool
 	RetryAfter time.Duration
+	// BackendTime is how long a delivered request was at the backend.
+	BackendTime time.Duration
 }
 
 // ErrTooManyDelayed is the Cause of a request that would exceed MaxDelayed.
@@ -54,6 +56,9 @@ func (e uploadError) Unwrap() error { return e.error }
 // failure is the one place where an error becomes a status.
 func (s *sender) failure(err error) *Failure {
 	f := &Failure{Status: http.StatusBadGateway, Cause: err, Delivered: s.delivered}
+	if f.Delivered {
+		f.BackendTime = time.Since(s.started)
+	}
 	_, upload := errors.AsType[uploadError](err)
 	switch {
 	case upload && errors.Is(err, os.ErrDeadlineExceeded):
@@ -62,7 +67,7 @@ func (s *sender) failure(err error) *Failure {
 		f.Status = StatusClientLeft
 	case upload, errors.Is(err, errMalformed):
 		f.Status = http.StatusBadRequest
-	case errors.Is(err, queue.ErrFull), errors.Is(err, queue.ErrTimeout):
+	case errors.Is(err, queue.ErrFull), errors.Is(err, queue.ErrTimeout), errors.Is(err, queue.ErrBusy):
 		f.Status, f.RetryAfter = http.StatusServiceUnavailable, time.Second
 	case errors.Is(err, ErrTooManyDelayed):
 		f.Status, f.RetryAfter = http.StatusServiceUnavailable, s.request.Delay

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -31,7 +32,23 @@ type Pool struct {
 func newPool(log *zap.Logger, delayed *atomic.Int64) *Pool {
 	p := &Pool{log: log, delayed: delayed}
 	p.signIns.idleLimit.Max = func() int { return p.signIns.maxIdle(p.settings.Load().MaxInFlight) }
+	p.queue.OnOverload = p.logOverload
 	return p
+}
+
+// Capped reports whether the pool has a MaxInFlight.
+func (p *Pool) Capped() bool { return p.settings.Load().MaxInFlight > 0 }
+
+func (p *Pool) logOverload(o queue.Overload) {
+	message := "backend sheds requests"
+	if o.Busy {
+		message = "backend is busy, so pages get the challenge"
+	}
+	heaviest := make([]string, len(o.Heaviest))
+	for i, n := range o.Heaviest {
+		heaviest[i] = fmt.Sprintf("%s (%d)", n.Network, n.Waiting)
+	}
+	p.log.Warn(message, zap.Int("waiting", o.Waiting), zap.Int("networks", o.Networks), zap.Strings("heaviest", heaviest))
 }
 
 // settings is a Config made ready for use. It never changes once applied.
@@ -91,7 +108,7 @@ func (p *Pool) apply(next *settings) {
 		}
 	}
 	p.settings.Store(next)
-	p.queue.Resize(next.MaxInFlight, next.QueueSize)
+	p.queue.Configure(queue.Config{Slots: next.MaxInFlight, Size: next.QueueSize, Challenge: next.Challenge})
 	p.stopChecks = startChecks(next)
 	for _, e := range unused {
 		e.retire()
@@ -106,9 +123,8 @@ func (p *Pool) close() {
 }
 
 func (p *Pool) stats() Stats {
-	s := p.settings.Load()
-	stats := Stats{Name: s.Name, MaxInFlight: s.MaxInFlight}
-	stats.InFlight, stats.Queued = p.queue.Len()
+	s, q := p.settings.Load(), p.queue.Stats()
+	stats := Stats{Name: s.Name, MaxInFlight: s.MaxInFlight, InFlight: q.InFlight, Queued: q.Waiting, Busy: q.Busy, Shed: q.Shed}
 	for _, e := range s.endpoints {
 		stats.URLs = append(stats.URLs, URLStats{URL: e.name, Healthy: e.healthy(), InFlight: int(e.inFlight.Load())})
 	}

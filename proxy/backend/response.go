@@ -5,6 +5,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -80,7 +81,7 @@ func (res *Response) Relay() {
 	}
 	var ok bool
 	if res.Status == http.StatusSwitchingProtocols {
-		s.response.Body = s.body
+		s.response.Body, res.download.usage.Time = s.body, time.Since(s.started)
 		res.secondPass(s.request.in) // httputil compares its Upgrade header with the response's
 		ok = res.writer.hijacked
 	} else {

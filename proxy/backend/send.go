@@ -7,14 +7,18 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"time"
+
+	"sluice/proxy/backend/queue"
 )
 
 // Request says how to forward a client's request.
 type Request struct {
 	// Target is the request target to send, byte for byte.
 	Target string
-	// Client names who takes turns in the queue and keeps to a URL.
+	// Client names who keeps to a URL, and to a signed-in connection.
 	Client string
+	// Turn says whose turn the request takes. Only a pool that is Capped needs it.
+	Turn queue.Client
 	// Delay is how long the request is held before it asks for a slot.
 	Delay time.Duration
 	// Header may be nil. It is called at most once, on the goroutine of Send.
@@ -60,6 +64,7 @@ func (p *Pool) Send(w http.ResponseWriter, r *http.Request, req Request) (res *R
 // is stopped there, and Relay makes the second.
 func (res *Response) fetch() error {
 	s := &res.sender
+	s.started = time.Now()
 	s.settings = s.pool.settings.Load() // only now, as there may have been a reload during the wait
 	res.proxy = httputil.ReverseProxy{
 		Rewrite:        func(pr *httputil.ProxyRequest) { s.request.rewrite(pr.Out, s.settings) },

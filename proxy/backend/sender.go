@@ -28,6 +28,7 @@ type sender struct {
 	tried     []*endpoint
 	firstTry  [1]*endpoint // backs tried, to save an allocation
 	delivered bool
+	started   time.Time // when the request got its slot
 
 	// The outcome of RoundTrip.
 	response *http.Response

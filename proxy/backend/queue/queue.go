@@ -1,171 +1,216 @@
-// Package queue caps the requests in flight at a backend. The clients that wait
-// for a slot takeSlot turns, so a greedy client delays only itself.
+// Package queue hands out a backend's slots fairly.
+//
+// Waiting requests form a tree: two classes, the networks of each class, and the
+// clients of each network. At each level the branches take turns, measured in the
+// backend time that their requests use. So a thousand addresses in one network
+// count as one, and cheap requests do not wait behind another client's costly ones.
 package queue
 
 import (
-	"container/heap"
 	"container/list"
 	"context"
 	"errors"
+	"net/netip"
 	"sync"
 	"time"
 )
 
-// Why Acquire gives no slot.
+// The reasons why a request gets no slot.
 var (
 	ErrFull    = errors.New("the backend's queue is full")
 	ErrTimeout = errors.New("no slot came free within queue_timeout")
+	// ErrBusy takes the place of the others for a request that can be challenged.
+	ErrBusy = errors.New("the backend is busy")
 )
 
-// Queue hands out the slots of one backend. The zero value has no cap on them.
+// Config sizes a Queue.
+type Config struct {
+	Slots     int // 0 is no cap
+	Size      int // the requests that may wait
+	Challenge bool
+}
+
+// A Client says whose turn a request takes.
+type Client struct {
+	Name     string
+	Network  netip.Prefix // the zero value makes the client a network of its own
+	Priority bool
+	// CanChallenge marks a request that may be sent the challenge rather than wait.
+	CanChallenge bool
+}
+
+// A Queue is safe for concurrent use. The zero value has no cap.
 type Queue struct {
-	mu                sync.Mutex
-	slots, size       int // slots is 0 for no cap
-	inFlight, waiting int
-	clients           map[string]*clientQueue
-	turns             list.List // of *clientQueue; the front is served next
-	longest           longestFirst
+	// OnOverload, if set before use, hears on a goroutine of its own that the backend
+	// has become busy or sheds requests.
+	OnOverload func(Overload)
+
+	mu       sync.Mutex
+	config   Config
+	inFlight int
+	tree     tree
+	load     load
 }
 
-// clientQueue holds the waiting requests of one client, and exists while there are any.
-type clientQueue struct {
-	client  string
-	waiters list.List     // of *waiter, oldest first
-	turn    *list.Element // in Queue.turns
-	index   int           // in Queue.longest
+// A Slot is the right to have one request at the backend. The zero value is none.
+type Slot struct {
+	queue  *Queue
+	client Client
+	start  time.Time // zero without a cap
+	turn   turn      // zero if the request did not wait
 }
 
-// waiter is one waiting request.
+// A waiter is a request in the queue.
 type waiter struct {
-	owner  *clientQueue
-	place  *list.Element // in owner.waiters; nil once the result is sent
-	result chan error    // nil grants a slot
+	client Client
+	line   *branch       // its client's
+	place  *list.Element // in line.waiters; nil once the wait is over
+	first  *time.Timer   // runs while it is first in its line, at a backend with a challenge
+	done   chan struct{} // closed when the wait is over
+	slot   Slot
+	err    error
 }
 
-// Resize sets the number of slots (0 for no cap) and of requests that may wait.
-// It never turns away a request that is already running or waiting.
-func (q *Queue) Resize(slots, size int) {
+// Configure never turns away a request that is already running or waiting.
+func (q *Queue) Configure(c Config) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.slots, q.size = slots, size
-	q.grantFreeSlots()
-}
-
-// Len counts the requests that hold a slot and those that wait for one.
-func (q *Queue) Len() (inFlight, waiting int) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.inFlight, q.waiting
-}
-
-// TryAcquire takes a slot if one is free, in which case nobody is waiting.
-func (q *Queue) TryAcquire() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.takeSlot()
-}
-
-// Acquire waits for a slot. After a nil error the caller must Release it.
-// The error is ErrFull, ErrTimeout or that of ctx.
-func (q *Queue) Acquire(ctx context.Context, client string, timeout time.Duration) error {
-	w, err := q.join(client)
-	if w == nil {
-		return err
+	if q.config = c; !c.Challenge || c.Slots == 0 {
+		q.load.busyUntil = time.Time{}
 	}
+	q.admit()
+}
+
+// Stats is a Queue's state at one moment, and its counts since the start.
+type Stats struct {
+	InFlight, Waiting int
+	Busy              bool
+	Shed              uint64 // requests that found the queue full or waited too long
+}
+
+// Stats returns the present state.
+func (q *Queue) Stats() Stats {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return Stats{q.inFlight, q.tree.root.waiting, q.load.busy(), q.load.shed}
+}
+
+// TryAcquire takes a slot if the request need not wait. Otherwise the Slot is
+// zero, and the error is ErrBusy if the request may not wait either.
+func (q *Queue) TryAcquire(c Client) (Slot, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.tryAcquire(c)
+}
+
+func (q *Queue) tryAcquire(c Client) (Slot, error) {
+	switch {
+	case c.CanChallenge && 2*q.inFlight > q.config.Slots && q.load.busy():
+		return Slot{}, ErrBusy
+	case !q.hasRoom():
+		return Slot{}, nil
+	}
+	return q.newSlot(c), nil
+}
+
+func (q *Queue) hasRoom() bool { return q.config.Slots == 0 || q.inFlight < q.config.Slots }
+
+func (q *Queue) newSlot(c Client) Slot {
+	q.inFlight++
+	slot := Slot{queue: q, client: c}
+	if q.config.Slots > 0 {
+		slot.start = time.Now()
+	}
+	return slot
+}
+
+// Acquire waits for a slot. The error is ErrFull, ErrTimeout, ErrBusy or that of ctx.
+func (q *Queue) Acquire(ctx context.Context, c Client, timeout time.Duration) (Slot, error) {
+	q.mu.Lock()
+	if slot, err := q.tryAcquire(c); slot.Held() || err != nil {
+		q.mu.Unlock()
+		return slot, err
+	}
+	w := q.join(c)
+	q.mu.Unlock()
+
 	timer := time.NewTimer(timeout)
 	defer timer.Stop()
+	var err error
 	select {
-	case err := <-w.result:
-		return err
+	case <-w.done:
+		return w.slot, w.err
 	case <-timer.C:
 		err = ErrTimeout
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	if w.place != nil {
-		q.endWait(w, err)
+		q.turnAway(w, err)
 	}
-	q.mu.Unlock()
-	return <-w.result
+	return w.slot, w.err
 }
 
-// Release gives a slot back.
-func (q *Queue) Release() {
+// join adds a waiter. If that is one too many, it or another is turned away.
+func (q *Queue) join(c Client) *waiter {
+	w := &waiter{client: c, done: make(chan struct{})}
+	q.tree.add(w)
+	if q.tree.root.waiting > q.config.Size {
+		q.turnAway(q.tree.leastDeserving(w, q.config.Size), ErrFull)
+	}
+	q.watchFirst(w.line)
+	return w
+}
+
+// admit gives the free slots to the waiters whose turn it is.
+func (q *Queue) admit() {
+	for q.tree.root.waiting > 0 && q.hasRoom() {
+		w, turn := q.tree.next()
+		w.slot = q.newSlot(w.client)
+		w.slot.turn = turn
+		q.endWait(w)
+	}
+}
+
+func (q *Queue) turnAway(w *waiter, err error) {
+	if errors.Is(err, ErrFull) || errors.Is(err, ErrTimeout) {
+		q.noteShedding()
+		if q.config.Challenge && w.client.CanChallenge {
+			err = ErrBusy // unlike a bare 503, the challenge brings a browser back
+		}
+	}
+	w.err = err
+	q.endWait(w)
+}
+
+func (q *Queue) endWait(w *waiter) {
+	if w.first != nil {
+		w.first.Stop()
+	}
+	q.tree.remove(w)
+	q.watchFirst(w.line)
+	close(w.done)
+}
+
+// Held reports whether s is a slot that has not been released.
+func (s *Slot) Held() bool { return s.queue != nil }
+
+// Release frees the slot, and charges its client the time for which it was held.
+// It does nothing to a Slot that is not held.
+func (s *Slot) Release() {
+	q := s.queue
+	if q == nil {
+		return
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.inFlight--
-	q.grantFreeSlots()
-}
-
-// join returns no waiter if the request gets a slot or is refused at once.
-func (q *Queue) join(client string) (*waiter, error) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.takeSlot() {
-		return nil, nil
+	// While nobody waits, nobody needs an account.
+	if s.turn.line != nil || q.tree.root.waiting > 0 && !s.start.IsZero() {
+		q.tree.charge(s.client, s.turn, time.Since(s.start))
 	}
-	c := q.clients[client]
-	if q.waiting >= q.size && !q.shedFor(c) {
-		return nil, ErrFull
-	}
-	if c == nil {
-		if q.clients == nil {
-			q.clients = map[string]*clientQueue{}
-		}
-		c = &clientQueue{client: client}
-		c.turn = q.turns.PushBack(c)
-		q.clients[client] = c
-		heap.Push(&q.longest, c)
-	}
-	w := &waiter{owner: c, result: make(chan error, 1)}
-	w.place = c.waiters.PushBack(w)
-	heap.Fix(&q.longest, c.index)
-	q.waiting++
-	return w, nil
-}
-
-// shedFor drops the newest waiter of the client that has most, to make room in c, which
-// is nil for a new client. It declines if c would then have the most itself.
-func (q *Queue) shedFor(c *clientQueue) bool {
-	length := 1
-	if c != nil {
-		length += c.waiters.Len()
-	}
-	if len(q.longest) == 0 || q.longest[0].waiters.Len() <= length {
-		return false
-	}
-	q.endWait(q.longest[0].waiters.Back().Value.(*waiter), ErrFull)
-	return true
-}
-
-func (q *Queue) takeSlot() bool {
-	if q.slots > 0 && q.inFlight >= q.slots {
-		return false
-	}
-	q.inFlight++
-	return true
-}
-
-func (q *Queue) grantFreeSlots() {
-	for q.waiting > 0 && q.takeSlot() {
-		c := q.turns.Front().Value.(*clientQueue)
-		q.turns.MoveToBack(c.turn)
-		q.endWait(c.waiters.Front().Value.(*waiter), nil)
-	}
-}
-
-func (q *Queue) endWait(w *waiter, result error) {
-	c := w.owner
-	c.waiters.Remove(w.place)
-	w.place = nil
-	q.waiting--
-	if c.waiters.Len() > 0 {
-		heap.Fix(&q.longest, c.index)
-	} else {
-		heap.Remove(&q.longest, c.index)
-		q.turns.Remove(c.turn)
-		delete(q.clients, c.client)
-	}
-	w.result <- result
+	*s = Slot{}
+	q.admit()
 }

@@ -14,22 +14,28 @@ import (
 // crowd records what becomes of the requests that it sends into a queue.
 type crowd struct {
 	Queue
-	record sync.Mutex
-	events []string
+	record  sync.Mutex
+	events  []string
+	held    []Slot            // oldest first
+	clients map[string]Client // by letter; any other is a network of its own
 }
 
 func newCrowd(slots, size int) *crowd {
 	c := &crowd{}
-	c.Resize(slots, size)
+	c.resize(slots, size)
 	return c
 }
+
+func (c *crowd) resize(slots, size int) { c.Configure(Config{Slots: slots, Size: size}) }
 
 // arrive takes names such as "a1", whose letter is the client.
 func (c *crowd) arrive(ctx context.Context, names string) {
 	for name := range strings.FieldsSeq(names) {
 		go func() {
-			err := c.Acquire(ctx, name[:1], 10*time.Second)
-			for cause, word := range map[error]string{ErrFull: ":shed", ErrTimeout: ":late", context.Canceled: ":left"} {
+			client := c.clients[name[:1]]
+			client.Name = name[:1]
+			slot, err := c.Acquire(ctx, client, 10*time.Second)
+			for cause, word := range map[error]string{ErrFull: ":shed", ErrTimeout: ":late", ErrBusy: ":challenged", context.Canceled: ":left"} {
 				if errors.Is(err, cause) {
 					name += word
 				}
@@ -37,6 +43,9 @@ func (c *crowd) arrive(ctx context.Context, names string) {
 			c.record.Lock()
 			defer c.record.Unlock()
 			c.events = append(c.events, name)
+			if err == nil {
+				c.held = append(c.held, slot)
+			}
 		}()
 		synctest.Wait()
 	}
@@ -44,9 +53,18 @@ func (c *crowd) arrive(ctx context.Context, names string) {
 
 func (c *crowd) finish(requests int) {
 	for range requests {
-		c.Release()
+		time.Sleep(firstGuess)
+		c.release()
 		synctest.Wait()
 	}
+}
+
+func (c *crowd) release() {
+	c.record.Lock()
+	slot := c.held[0]
+	c.held = c.held[1:]
+	c.record.Unlock()
+	slot.Release()
 }
 
 func (c *crowd) expect(t *testing.T, want string) {
@@ -62,7 +80,7 @@ func (c *crowd) expect(t *testing.T, want string) {
 
 func (c *crowd) expectEmpty(t *testing.T) {
 	t.Helper()
-	if left := []int{c.inFlight, c.waiting, len(c.clients), c.turns.Len(), len(c.longest)}; slices.Max(left) != 0 {
+	if left := []int{c.inFlight, c.tree.root.waiting, c.tree.root.byTurn.Len(), c.tree.root.byLength.Len()}; slices.Max(left) != 0 {
 		t.Fatalf("left in the queue: %v", left)
 	}
 }
@@ -72,7 +90,7 @@ func TestClientsTakeTurns(t *testing.T) {
 		c := newCrowd(1, 100)
 		c.arrive(t.Context(), "a1 a2 a3 a4 a5 b1 c1 b2")
 		c.finish(8)
-		c.expect(t, "a1 a2 b1 c1 a3 b2 a4 a5")
+		c.expect(t, "a1 b1 c1 a2 b2 a3 a4 a5")
 		c.expectEmpty(t)
 	})
 }
@@ -85,7 +103,7 @@ func TestFullQueueShedsFromTheClientWithMost(t *testing.T) {
 		c.arrive(t.Context(), "b1 b2 b3")
 		c.expect(t, "a4:shed a3:shed b3:shed")
 		c.finish(5)
-		c.expect(t, "a1 b1 a2 b2")
+		c.expect(t, "b1 a1 b2 a2")
 		c.expectEmpty(t)
 	})
 }
@@ -127,16 +145,16 @@ func TestResizeKeepsRunningAndWaitingRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCrowd(0, 10)
 		c.arrive(t.Context(), "a1 a2")
-		c.Resize(1, 10)
+		c.resize(1, 10)
 		c.arrive(t.Context(), "a3 a4 a5")
-		c.Resize(1, 1)
+		c.resize(1, 1)
 		c.finish(1)
 		c.expect(t, "a1 a2")
-		c.Resize(2, 1)
+		c.resize(2, 1)
 		c.expect(t, "a3")
 		c.finish(1)
 		c.expect(t, "a4")
-		c.Resize(0, 1)
+		c.resize(0, 1)
 		c.expect(t, "a5")
 		c.finish(3)
 		c.expectEmpty(t)
