@@ -12,6 +12,7 @@ package proxy
 import (
 	"sluice/proxy/answer"
 	"sluice/proxy/backend"
+	"sluice/proxy/challenge"
 	"sluice/proxy/policy"
 )
 
@@ -21,6 +22,7 @@ type Config struct {
 	Backends         []backend.Config
 	RateLimitHeaders bool
 	Access           Access
+	Passes           challenge.Config
 }
 
 // applied is a Config in force. A request keeps the one that it began with.
@@ -28,4 +30,5 @@ type applied struct {
 	Config
 	pools    map[string]*backend.Pool
 	needsKey answer.Answer
+	issuer   *challenge.Issuer // nil if nothing has a challenge
 }

@@ -13,11 +13,13 @@ type Observer interface{ Observe(*Event) }
 
 // Event is a request and what became of it.
 type Event struct {
-	Request  request.Request
-	Match    policy.Match
-	Outcome  Outcome
-	Status   int // 499 when the client left before its answer
-	Duration time.Duration
+	Request     request.Request
+	Match       policy.Match
+	Outcome     Outcome
+	Status      int // 499 when the client left before its answer
+	Duration    time.Duration
+	BackendTime time.Duration // 0 for a request that no backend got
+	BodySize    int64         // of the response
 }
 
 // RouteName is "" for a request without a route.
@@ -43,13 +45,15 @@ const (
 	OutcomeUnavailable                 // 503: the store is down, or too many requests wait
 	OutcomeBackendError                // 502 or 504
 	OutcomeClientGone                  // the client left before its answer
+	OutcomeChallenged                  // sent the challenge, by a limit or a busy backend
+	OutcomeSuspended                   // 403 for a suspended customer
 
 	Outcomes = iota
 )
 
 var outcomeNames = [Outcomes]string{
 	"forwarded", "refused", "unauthorized", "blocked", "no_route",
-	"bad_request", "usage", "unavailable", "backend_error", "client_gone",
+	"bad_request", "usage", "unavailable", "backend_error", "client_gone", "challenged", "suspended",
 }
 
 // String returns the name used in logs and metric labels.

@@ -1,11 +1,14 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
+	"time"
 
 	"sluice/proxy/answer"
 	"sluice/proxy/backend"
+	"sluice/proxy/backend/queue"
 	"sluice/proxy/policy"
 )
 
@@ -16,9 +19,23 @@ func (p *Proxy) send(w http.ResponseWriter, r *http.Request, config *applied, s 
 	if !m.Client.ViaProxy && r.Header[s.headers.ipHeader] != nil {
 		p.log.ignoredIPHeader(s.headers.ipHeader, m.Client.Addr)
 	}
-	return config.pools[m.Route.Backend].Send(w, r, backend.Request{
-		Target: m.Routing.BackendTarget(), Client: m.Client.Name(), Delay: s.receipt.Delay, Header: &s.headers,
-	})
+	pool := config.pools[m.Route.Backend]
+	out := backend.Request{Target: m.Routing.BackendTarget(), Client: m.Client.Name(), Delay: s.receipt.Delay, Header: &s.headers}
+	if pool.Capped() {
+		out.Turn = turnOf(r, config, m)
+	}
+	return pool.Send(w, r, out)
+}
+
+// turnOf places a request in its backend's queue. A key is a network of its own, and a
+// pass is one client in the network where it was earned.
+func turnOf(r *http.Request, config *applied, m *policy.Match) queue.Client {
+	turn := queue.Client{Name: m.Client.Name(), Priority: config.Table.HasPriority(m)}
+	if m.Client.KeyID == "" {
+		turn.Name, turn.Network = cmp.Or(m.Client.Pass.Name, turn.Name), m.Client.Network()
+	}
+	turn.CanChallenge = config.issuer != nil && !turn.Priority && answer.AsksForPage(r)
+	return turn
 }
 
 // failureReplies has one for each status of a backend.Failure.
@@ -31,15 +48,21 @@ var failureReplies = map[int]reply{
 	http.StatusGatewayTimeout:     {answer.Problem(http.StatusGatewayTimeout, "The server behind this proxy did not answer in time."), OutcomeBackendError},
 }
 
-func replyTo(f *backend.Failure) reply {
+// busyRetry is when a visitor who cannot solve the challenge is told to try again.
+const busyRetry = 10 * time.Second
+
+func replyTo(f *backend.Failure, config *applied) reply {
+	if errors.Is(f.Cause, queue.ErrBusy) {
+		return reply{answer.Answer{Status: f.Status, RetryAfter: busyRetry, Challenge: config.issuer}, OutcomeChallenged}
+	}
 	own := failureReplies[f.Status]
 	own.RetryAfter = f.RetryAfter
 	return own
 }
 
-// backendsFault reports whether a failure is the backend's, and not the client's or a limit's.
+// backendsFault reports whether a failure is the backend's, and not the client's, a limit's or a challenge.
 func backendsFault(f *backend.Failure) bool {
-	return f.Status >= http.StatusInternalServerError && !errors.Is(f.Cause, backend.ErrTooManyDelayed)
+	return f.Status >= http.StatusInternalServerError && !errors.Is(f.Cause, backend.ErrTooManyDelayed) && !errors.Is(f.Cause, queue.ErrBusy)
 }
 
 // endingOf makes a backend that fails to answer look to refund_on like one that answers 5xx.

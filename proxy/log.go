@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"net/netip"
+	"strings"
 	"sync/atomic"
 
 	"go.uber.org/zap"
@@ -21,8 +22,9 @@ const (
 )
 
 const (
-	maxLoggedName = 256
-	maxLoggedPath = 2048
+	maxLoggedName  = 256
+	maxLoggedAgent = 512
+	maxLoggedPath  = 2048
 	// hintAfter is the number of untrusted requests with ip_header that suggests a
 	// proxy in front, rather than one client's forgery.
 	hintAfter = 10
@@ -61,6 +63,8 @@ func (l *requestLog) request(e *Event, config *applied) {
 		zap.String("method", clip(e.Request.Method, maxLoggedName)),
 		zap.String("host", clip(e.Request.Host, maxLoggedName)),
 		zap.String("target", clip(config.Table.Mask(target), maxLoggedPath)),
+		unlessEmpty("user_agent", clip(e.Request.Header.Get("User-Agent"), maxLoggedAgent)),
+		unlessEmpty("referer", clip(withoutSecrets(e.Request.Header.Get("Referer")), maxLoggedPath)),
 		zap.Stringer("addr", &m.Client.Addr),
 		zap.String("client", string(m.Client.Address)),
 		unlessEmpty("key_id", string(m.Client.KeyID)),
@@ -70,6 +74,8 @@ func (l *requestLog) request(e *Event, config *applied) {
 		zap.String("outcome", e.Outcome.String()),
 		refusers("limits", m.Charges, false),
 		refusers("shadow", m.Charges, true),
+		units(m.Charges),
+		zap.Int64("bytes", e.BodySize),
 		zap.Float64("duration_ms", float64(e.Duration.Microseconds())/1e3),
 	)
 }
@@ -100,6 +106,32 @@ func refusers(key string, charges policy.Charges, shadow bool) zap.Field {
 		return zap.Skip()
 	}
 	return zap.Strings(key, names)
+}
+
+// units gives what each quota, and each limit with cost_from, was charged.
+func units(charges policy.Charges) zap.Field {
+	var fields []zap.Field
+	for i := range charges {
+		if c := &charges[i]; c.Billed() && c.Asked && charges.LongestRefusal() == nil {
+			fields = append(fields, zap.Int64(c.Rule.Name, c.Units))
+		}
+	}
+	if fields == nil {
+		return zap.Skip()
+	}
+	return zap.Dict("units", fields...)
+}
+
+// withoutSecrets cuts the query, fragment and password from a URL.
+func withoutSecrets(url string) string {
+	if end := strings.IndexAny(url, "?#"); end >= 0 {
+		url = url[:end]
+	}
+	scheme, rest, _ := strings.Cut(url, "://")
+	if authority, _, _ := strings.Cut(rest, "/"); strings.Contains(authority, "@") {
+		return scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
+	}
+	return url
 }
 
 func unlessEmpty(key, value string) zap.Field {

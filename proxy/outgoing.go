@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 
+	"sluice/proxy/challenge"
 	"sluice/proxy/identity"
 	"sluice/proxy/policy"
 	"sluice/proxy/request"
@@ -13,13 +15,14 @@ import (
 
 // Header names, in net/http's canonical form.
 const (
-	headerForwarded      = "Forwarded"
-	headerForwardedFor   = "X-Forwarded-For"
-	headerForwardedHost  = "X-Forwarded-Host"
-	headerForwardedProto = "X-Forwarded-Proto"
-	headerRealIP         = "X-Real-Ip"
-	headerKeyID          = "X-Sluice-Key-Id"
-	headerPlan           = "X-Sluice-Plan"
+	headerForwarded       = "Forwarded"
+	headerForwardedFor    = "X-Forwarded-For"
+	headerForwardedHost   = "X-Forwarded-Host"
+	headerForwardedProto  = "X-Forwarded-Proto"
+	headerForwardedPrefix = "X-Forwarded-Prefix"
+	headerRealIP          = "X-Real-Ip"
+	headerKeyID           = "X-Sluice-Key-Id"
+	headerPlan            = "X-Sluice-Plan"
 )
 
 // outgoingHeaders edits the headers of one request for its backend.
@@ -34,12 +37,32 @@ type outgoingHeaders struct {
 // asking. It runs after the headers named in Connection are gone, so a client
 // cannot have these removed.
 func (o *outgoingHeaders) EditHeader(out http.Header) {
-	client, in := &o.match.Client, o.in.Header
 	for name := range out {
 		if o.forged(name) {
 			delete(out, name)
 		}
 	}
+	removePass(out)
+	if slices.ContainsFunc(o.match.Charges, func(c policy.Charge) bool { return c.ReadsBody() }) {
+		out.Set("Accept-Encoding", "identity")
+	}
+	if prefix := o.match.Routing.StrippedPrefix(); prefix != "" {
+		// What is still there is a trusted proxy's, which has stripped a prefix of its own.
+		out[headerForwardedPrefix] = []string{strings.TrimRight(out.Get(headerForwardedPrefix), "/") + prefix}
+	}
+	o.setClient(out)
+}
+
+func removePass(out http.Header) {
+	if lines := out["Cookie"]; lines != nil {
+		if out["Cookie"] = challenge.WithoutPass(lines); len(out["Cookie"]) == 0 {
+			delete(out, "Cookie")
+		}
+	}
+}
+
+func (o *outgoingHeaders) setClient(out http.Header) {
+	client, in := &o.match.Client, o.in.Header
 	addr := string(client.Address)
 	if !client.Addr.Is4() {
 		addr = client.Addr.String()
@@ -80,6 +103,5 @@ func (o *outgoingHeaders) forged(name string) bool {
 	}
 	forwarding := request.HeaderHasPrefix(name, "X-Forwarded-") || request.SameHeader(name, headerRealIP) ||
 		request.SameHeader(name, headerForwarded) || request.SameHeader(name, o.ipHeader)
-	respelled := func(r rune) bool { return r != '-' && !request.Alphanumeric(byte(r)) }
-	return forwarding && (!o.match.Client.ViaProxy || name != o.ipHeader && strings.ContainsFunc(name, respelled))
+	return forwarding && (!o.match.Client.ViaProxy || name != o.ipHeader && request.Respelled(name))
 }

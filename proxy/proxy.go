@@ -10,6 +10,7 @@ import (
 	"sluice/limit"
 	"sluice/proxy/answer"
 	"sluice/proxy/backend"
+	"sluice/proxy/challenge"
 	"sluice/proxy/policy"
 )
 
@@ -21,15 +22,17 @@ type Proxy struct {
 	log      *requestLog
 	observer Observer
 
-	applying sync.Mutex
-	config   atomic.Pointer[applied]
-	states   sync.Pool // of *requestState
+	applying    sync.Mutex // also guards passSecrets
+	passSecrets [][]byte
+	config      atomic.Pointer[applied]
+	states      sync.Pool // of *requestState
 }
 
 // New returns a Proxy that asks limiter, which stays the caller's to close.
 // The observer may be nil.
 func New(limiter *limit.Limiter, log *zap.Logger, observer Observer) *Proxy {
 	p := &Proxy{limiter: limiter, backends: backend.NewSet(log), log: newRequestLog(log), observer: observer}
+	p.passSecrets = [][]byte{challenge.NewSecret()}
 	p.states.New = func() any { return new(requestState) }
 	return p
 }
@@ -47,6 +50,10 @@ func (p *Proxy) Apply(c Config) error {
 	}
 	p.applying.Lock()
 	defer p.applying.Unlock()
+	issuer, err := newIssuer(&c, p.passSecrets)
+	if err != nil {
+		return err
+	}
 	if err := p.limiter.Prepare(c.Table.Limits()); err != nil {
 		return err
 	}
@@ -54,7 +61,7 @@ func (p *Proxy) Apply(c Config) error {
 	if err != nil {
 		return err
 	}
-	p.config.Store(&applied{Config: c, pools: pools, needsKey: answer.NeedsKey(c.Table.Config().APIKeys.From)})
+	p.config.Store(&applied{Config: c, pools: pools, issuer: issuer, needsKey: answer.NeedsKey(c.Table.Config().APIKeys.From)})
 	return nil
 }
 

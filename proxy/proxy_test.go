@@ -128,7 +128,7 @@ func TestWaitersThatNeverReachTheBackendKeepTheirQuota(t *testing.T) {
 
 	// One waiter too many is told to come back after its own delay, and is no failure of the backend.
 	tooMany := &backend.Failure{Status: 503, Cause: backend.ErrTooManyDelayed, RetryAfter: 2 * time.Hour}
-	if own := replyTo(tooMany); own.Status != 503 || own.RetryAfter != 2*time.Hour || endingOf(tooMany) != (policy.Ending{Undelivered: true}) {
+	if own := replyTo(tooMany, nil); own.Status != 503 || own.RetryAfter != 2*time.Hour || endingOf(tooMany) != (policy.Ending{Undelivered: true}) {
 		t.Errorf("got %+v and %+v", own, endingOf(tooMany))
 	}
 }

@@ -20,7 +20,10 @@ func (r *receipt) decide(limiter *limit.Limiter, charges policy.Charges) error {
 	return err
 }
 
-// settle corrects the charges of an admitted request to their real costs.
+// settle corrects the charges of an admitted request to their real costs, as far as those are known.
 func (r *receipt) settle(ending policy.Ending) {
-	r.Settle(func(i int) int64 { return r.charges[i].RealCost(ending) })
+	for i := range r.charges {
+		r.charges[i].Units = r.charges[i].RealCost(ending)
+	}
+	r.Settle(func(i int) int64 { return r.charges[i].Units })
 }

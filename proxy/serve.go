@@ -17,6 +17,8 @@ const maxPooledTarget = 2048
 // that they allocate nothing.
 type requestState struct {
 	Event
+	body    peekedBody
+	meters  meters
 	receipt receipt
 	headers outgoingHeaders
 	writer  answer.Writer
@@ -33,26 +35,59 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	config, s := p.config.Load(), p.states.Get().(*requestState)
 	s.Request, s.writer.LimitHeaders = request.From(r, time.Now()), config.RateLimitHeaders
 	s.Outcome, s.Status = OutcomeClientGone, backend.StatusClientLeft // until it has an answer
-	defer p.finish(config, s)                                         // also when a broken response panics
+	s.BackendTime, s.BodySize = 0, 0
+	defer p.finish(config, s) // also when a broken response panics
 
-	config.Table.Match(&s.Request, &s.Match)
-	if own, answered := p.admit(config, s); answered {
+	r = p.match(r, config, s)
+	if own, answered := p.admit(r, config, s); answered {
 		s.write(w, r, own)
 		return
 	}
 	response, failure := p.send(w, r, config, s)
 	if failure != nil {
-		s.receipt.settle(endingOf(failure))
+		s.settleFailure(failure)
 		p.log.backendFailure(&s.Event, failure)
-		s.write(w, r, replyTo(failure))
+		s.write(w, r, replyTo(failure, config))
 		return
 	}
-	defer response.Close()
 	s.Outcome, s.Status = OutcomeForwarded, response.Status
+	defer s.settleEnd(response)
 	// The status settles the charges now, or a client could put that off by not reading.
 	s.receipt.settle(policy.Ending{Status: response.Status})
+	s.meters.start(s.Match.Charges, response.Header)
+	s.meters.attach(response)
 	s.writer.AddLimitHeaders(response.Header, r, s.Match.Charges)
 	response.Relay()
+}
+
+// settleEnd closes a response, and settles the costs that its end has shown.
+func (s *requestState) settleEnd(response *backend.Response) {
+	response.Close()
+	usage := response.Usage()
+	s.BackendTime, s.BodySize = usage.Time, usage.BodySize
+	if len(s.meters) > 0 {
+		s.meters.finish(usage)
+		s.receipt.settle(policy.Ending{Status: s.Status})
+	}
+}
+
+// settleFailure settles a request that got no response. Its time at the backend still counts.
+func (s *requestState) settleFailure(f *backend.Failure) {
+	if s.BackendTime = f.BackendTime; f.Delivered {
+		s.meters.start(s.Match.Charges, nil)
+		s.meters.finish(backend.Usage{Time: f.BackendTime})
+	}
+	s.receipt.settle(endingOf(f))
+}
+
+// match finds the request's client, route and charges. It returns the request to go
+// on with, which is another if a limit has read from the body.
+func (p *Proxy) match(r *http.Request, config *applied, s *requestState) *http.Request {
+	client := config.Table.Addresses().Identify(&s.Request)
+	client.Pass = config.passOf(r, s.Request.Time)
+	s.body.r, s.Request.Body = r, &s.body
+	config.Table.MatchFrom(client, &s.Request, &s.Match)
+	return s.body.r
 }
 
 func (s *requestState) write(w http.ResponseWriter, r *http.Request, own reply) {
@@ -62,7 +97,7 @@ func (s *requestState) write(w http.ResponseWriter, r *http.Request, own reply) 
 		w.WriteHeader(own.Status)
 		return
 	}
-	s.writer.Write(w, r, &own.Answer, s.Match.Charges)
+	s.BodySize = s.writer.Write(w, r, &own.Answer, &s.Match)
 }
 
 // finish frees a request's concurrency slots, reports it, and returns its state to the pool.
@@ -74,7 +109,7 @@ func (p *Proxy) finish(config *applied, s *requestState) {
 		p.observer.Observe(&s.Event)
 	}
 	if len(s.Request.Target) <= maxPooledTarget {
-		s.Request, s.headers = request.Request{}, outgoingHeaders{}
+		s.Request, s.headers, s.body = request.Request{}, outgoingHeaders{}, peekedBody{}
 		p.states.Put(s)
 	}
 }

@@ -3,13 +3,15 @@
 package answer
 
 import (
-	"encoding/json"
-	"html"
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"sluice/limit"
+	"sluice/proxy/challenge"
+	"sluice/proxy/policy"
 	"sluice/proxy/request"
 )
 
@@ -19,24 +21,19 @@ type Answer struct {
 	Status     int
 	RetryAfter time.Duration // left out if 0
 	Document   []byte        // JSON
+	// Challenge, if set, makes the body the challenge of this issuer.
+	Challenge *challenge.Issuer
 
-	detail       sentence
+	detail       string
+	code         string   // for SDKs; by default the status's name
 	refusal      bool     // it names the limits that refused, and says when to come back
 	authenticate []string // for WWW-Authenticate
 	allowHeaders []string // for Access-Control-Allow-Headers
 }
 
-// A sentence is text that is escaped for both kinds of body.
-type sentence struct{ json, html string }
-
-func newSentence(text string) sentence {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return sentence{string(quoted[1 : len(quoted)-1]), html.EscapeString(text)}
-}
-
 // Problem returns an answer whose body gives the detail.
 func Problem(status int, detail string) Answer {
-	return Answer{Status: status, detail: newSentence(detail)}
+	return Answer{Status: status, detail: detail}
 }
 
 // After returns the answer with a Retry-After.
@@ -45,9 +42,22 @@ func (a Answer) After(wait time.Duration) Answer {
 	return a
 }
 
-// Refusal is the answer to a request that its limits refuse for so long.
-func Refusal(wait time.Duration) Answer {
-	return Answer{Status: http.StatusTooManyRequests, RetryAfter: max(wait, time.Second), refusal: true}
+// Refusal is the answer to a request that its limits refuse for so long. The rule
+// that refuses for longest gives it its status and message.
+func Refusal(wait time.Duration, by *policy.Rule) Answer {
+	a := Answer{
+		Status: cmp.Or(by.Status, http.StatusTooManyRequests), RetryAfter: max(wait, time.Second),
+		detail: by.Message, code: "rate_limit_exceeded", refusal: true,
+	}
+	if by.Limit.Spec().Algorithm == limit.Quota {
+		a.code = "insufficient_quota"
+	}
+	return a
+}
+
+// Suspended is the 403 for a suspended customer.
+func Suspended(reason string) Answer {
+	return Answer{Status: http.StatusForbidden, detail: "This account is suspended: " + reason, code: "account_suspended"}
 }
 
 // NeedsKey is the 401, which says where a key goes but not what was wrong with it.
@@ -57,9 +67,9 @@ func NeedsKey(from []request.Place) Answer {
 		places[i] = place.Describe()
 	}
 	a := Problem(http.StatusUnauthorized, "Send a valid API key "+strings.Join(places, " or ")+".")
-	a.authenticate = []string{"ApiKey"}
+	a.code, a.authenticate = "invalid_api_key", []string{`ApiKey realm="api"`}
 	if slices.Contains(from, request.Place(request.Bearer{})) {
-		a.authenticate = []string{"Bearer"}
+		a.authenticate = []string{`Bearer realm="api"`}
 	}
 	return a
 }

@@ -1,8 +1,12 @@
 package answer
 
 import (
+	"cmp"
+	"encoding/json"
+	"html"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"sluice/proxy/policy"
 )
@@ -16,33 +20,63 @@ const (
 	refusalType = "https://iana.org/assignments/http-problem-types#quota-exceeded"
 )
 
-func (a *Answer) appendPage(b []byte) []byte {
-	title := http.StatusText(a.Status)
-	b = appendAll(b, pageStart, title, pageBody, title, "</h1><p>", a.detail.html)
+func (a *Answer) title() string { return cmp.Or(http.StatusText(a.Status), "Request Refused") }
+
+// appendDetail appends what the answer has to say, with its own text passed through escape.
+func (a *Answer) appendDetail(b []byte, escape func(string) string) []byte {
+	if a.detail != "" {
+		if b = append(b, escape(a.detail)...); a.refusal {
+			b = append(b, ' ')
+		}
+	}
 	if a.refusal {
 		b = appendAdvice(b, wholeSeconds(a.RetryAfter))
 	}
-	return append(b, pageEnd...)
+	return b
 }
 
-func (a *Answer) appendProblem(b []byte, charges policy.Charges) []byte {
+func (a *Answer) appendPage(b []byte) []byte {
+	b = appendAll(b, pageStart, a.title(), pageBody, a.title(), "</h1><p>")
+	return append(a.appendDetail(b, html.EscapeString), pageEnd...)
+}
+
+func (a *Answer) appendProblem(b []byte, m *policy.Match) []byte {
 	kind := "about:blank"
 	if a.refusal {
 		kind = refusalType
 	}
-	b = appendAll(b, `{"type":"`, kind, `","title":"`, http.StatusText(a.Status), `","status":`)
-	b = appendAll(strconv.AppendInt(b, int64(a.Status), 10), `,"detail":"`, a.detail.json)
-	if !a.refusal {
-		return append(b, "\"}\n"...)
+	b = appendAll(b, `{"type":"`, kind, `","title":"`, a.title(), `","status":`)
+	b = append(strconv.AppendInt(b, int64(a.Status), 10), `,"detail":"`...)
+	b = append(a.appendDetail(b, escapeJSON), '"')
+	if a.refusal {
+		b = append(appendRefusers(append(b, `,"violated-policies":[`...), m.Charges), ']')
 	}
-	b = append(appendAdvice(b, wholeSeconds(a.RetryAfter)), `","violated-policies":[`...)
+	if m.TakesKeys() { // this is what SDKs in OpenAI's style show
+		b = appendAll(a.appendDetail(append(b, `,"error":{"message":"`...), escapeJSON), `","code":"`, a.errorCode(), `"}`)
+	}
+	return append(b, "}\n"...)
+}
+
+func (a *Answer) errorCode() string {
+	if a.code != "" {
+		return a.code
+	}
+	return strings.ReplaceAll(strings.ToLower(a.title()), " ", "_")
+}
+
+func appendRefusers(b []byte, charges policy.Charges) []byte {
 	separator := ""
 	for i := range charges {
-		if c := &charges[i]; c.State.Refused && !c.Rule.Shadow {
+		if c := &charges[i]; c.Refuses() {
 			b, separator = appendAll(b, separator, c.Rule.Labels.Name), ","
 		}
 	}
-	return append(b, "]}\n"...)
+	return b
+}
+
+func escapeJSON(text string) string {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return string(quoted[1 : len(quoted)-1])
 }
 
 func appendAll(b []byte, texts ...string) []byte {
@@ -50,23 +84,4 @@ func appendAll(b []byte, texts ...string) []byte {
 		b = append(b, text...)
 	}
 	return b
-}
-
-// appendAdvice says when to come back, rounded up to a unit that people count in.
-func appendAdvice(b []byte, seconds int64) []byte {
-	const minute, hour, day = 60, 3600, 86400
-	size, unit := int64(1), " second"
-	switch {
-	case seconds > 2*day:
-		size, unit = day, " day"
-	case seconds > 2*hour:
-		size, unit = hour, " hour"
-	case seconds > 2*minute:
-		size, unit = minute, " minute"
-	}
-	b = append(strconv.AppendInt(append(b, "Try again in "...), (seconds+size-1)/size, 10), unit...)
-	if seconds > 1 {
-		b = append(b, 's')
-	}
-	return append(b, '.')
 }

@@ -53,9 +53,28 @@ func (wr *Writer) setLimitHeaders(h http.Header, charges policy.Charges) bool {
 	// All values are cut from one string and one slice: two allocations in all.
 	text := string(wr.buffer)
 	v := []string{text[:stateAt], text[stateAt:remainingAt], tightest.Rule.Labels.Capacity, text[remainingAt:resetAt], text[resetAt:]}
-	h["Ratelimit-Policy"], h["Ratelimit"] = v[0:1:1], v[1:2:2]
-	h["X-Ratelimit-Limit"], h["X-Ratelimit-Remaining"], h["X-Ratelimit-Reset"] = v[2:3:3], v[3:4:4], v[4:5:5]
+	h["Ratelimit-Policy"], h["Ratelimit"] = withItems(v[0:1:1], h["Ratelimit-Policy"]), withItems(v[1:2:2], h["Ratelimit"])
+	if !backendIsTighter(h["X-Ratelimit-Remaining"], tightest.State.Remaining) {
+		h["X-Ratelimit-Limit"], h["X-Ratelimit-Remaining"], h["X-Ratelimit-Reset"] = v[2:3:3], v[3:4:4], v[4:5:5]
+	}
 	return true
+}
+
+// withItems adds the items of a backend's own header to Sluice's line.
+func withItems(line, backends []string) []string {
+	if len(backends) > 0 {
+		line[0] += ", " + strings.Join(backends, ", ")
+	}
+	return line
+}
+
+// backendIsTighter reports whether a backend's own X-RateLimit-Remaining leaves less than Sluice does.
+func backendIsTighter(lines []string, remaining int64) bool {
+	if len(lines) == 0 {
+		return false
+	}
+	theirs, err := strconv.ParseFloat(lines[0], 64)
+	return err == nil && theirs >= 0 && theirs < float64(remaining)
 }
 
 func shown(c *policy.Charge) bool { return c.Asked && !c.Rule.Shadow }

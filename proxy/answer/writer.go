@@ -3,8 +3,11 @@ package answer
 import (
 	"net/http"
 	"strconv"
+	"time"
 
+	"sluice/proxy/challenge"
 	"sluice/proxy/policy"
+	"sluice/proxy/wire"
 )
 
 // Header values that all responses share. net/http only reads them.
@@ -25,8 +28,8 @@ type Writer struct {
 	buffer       []byte
 }
 
-// Write answers a request that had the given charges.
-func (wr *Writer) Write(w http.ResponseWriter, r *http.Request, a *Answer, charges policy.Charges) {
+// Write answers a request that has been matched, and returns the size of the body.
+func (wr *Writer) Write(w http.ResponseWriter, r *http.Request, a *Answer, m *policy.Match) int64 {
 	h := w.Header()
 	if a.RetryAfter > 0 {
 		h["Retry-After"] = []string{strconv.FormatInt(wholeSeconds(a.RetryAfter), 10)}
@@ -46,23 +49,36 @@ func (wr *Writer) Write(w http.ResponseWriter, r *http.Request, a *Answer, charg
 	if r.ContentLength != 0 && r.ProtoMajor == 1 {
 		h["Connection"] = closeAfter // or net/http would read the upload before it answers
 	}
-	wr.setLimitHeaders(h, charges)
-	contentType, body := wr.body(r, a, charges)
+	wr.setLimitHeaders(h, m.Charges)
+	if wire.IsGRPC(r) {
+		a.writeGRPC(w)
+		return 0
+	}
+	contentType, body := wr.body(r, a, m)
 	h["Content-Type"], h["Cache-Control"] = contentType, noStore
+	if a.Challenge != nil {
+		challenge.SetHeaders(h)
+		h["Content-Length"] = []string{strconv.Itoa(len(body))} // or net/http would send so long a body in chunks
+	}
 	w.WriteHeader(a.Status)
-	_, _ = w.Write(body) // it fails only for a client that has left
+	n, _ := w.Write(body) // it fails only for a client that has left
+	return int64(n)
 }
 
-func (wr *Writer) body(r *http.Request, a *Answer, charges policy.Charges) (contentType []string, body []byte) {
+func (wr *Writer) body(r *http.Request, a *Answer, m *policy.Match) (contentType []string, body []byte) {
 	switch {
 	case a.Status == http.StatusNoContent:
 		return nil, nil
 	case a.Document != nil:
 		return jsonType, a.Document
+	case a.Challenge != nil:
+		page := challenge.Page{Network: m.Client.Network(), Target: r.URL.RequestURI(), Message: a.detail, RetrySeconds: int(wholeSeconds(a.RetryAfter))}
+		wr.buffer = a.Challenge.AppendPage(wr.buffer[:0], page, time.Now())
+		return htmlType, wr.buffer
 	case prefersHTML(r.Header["Accept"]):
 		wr.buffer = a.appendPage(wr.buffer[:0])
 		return htmlType, wr.buffer
 	}
-	wr.buffer = a.appendProblem(wr.buffer[:0], charges)
+	wr.buffer = a.appendProblem(wr.buffer[:0], m)
 	return problemType, wr.buffer
 }
