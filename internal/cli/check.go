@@ -9,6 +9,7 @@ import (
 
 	"sluice/internal/config"
 	"sluice/proxy/policy"
+	"sluice/proxy/policy/condition"
 	"sluice/proxy/route"
 )
 
@@ -28,6 +29,7 @@ limits in plain words, or else every error. It opens no port and no store.`,
 			out := newColumns(cmd.OutOrStdout())
 			printRoutes(out, table.Routes)
 			printLimits(out, table.Rules)
+			printClients(out, &table.Clients)
 			printPlans(out, table)
 			printBackends(out, cfg.Proxy.Backends)
 			out.row(fmt.Sprintf("The config is valid: %s and %s on %s, counted %s.",
@@ -51,6 +53,9 @@ func printRoutes(out columns, routes []policy.Route) {
 		words = append(words, describeKeyUses(uses[i])...)
 		if rt.Cost > 1 {
 			words = append(words, fmt.Sprint("costs ", rt.Cost))
+		}
+		if rt.MaxBody > 0 {
+			words = append(words, fmt.Sprintf("bodies of up to %d bytes", rt.MaxBody))
 		}
 		target := rt.Backend
 		if rt.StripPrefix {
@@ -85,6 +90,23 @@ func printLimits(out columns, rules []*policy.Rule) {
 	for _, rule := range rules {
 		out.row(ruleName(rule), strings.Join(rule.Per.Names(), " + "), rule.Describe())
 	}
+	out.row()
+}
+
+func printClients(out columns, c *policy.Clients) {
+	if len(c.Block)+len(c.Exempt)+len(c.Priority) == 0 {
+		return
+	}
+	out.row("CLIENTS", "ARE THOSE WITH")
+	list := func(name string, conditions condition.Any) {
+		for _, one := range conditions {
+			out.row(name, one.String())
+			name = ""
+		}
+	}
+	list("blocked", c.Block)
+	list("exempt", c.Exempt)
+	list("priority", c.Priority)
 	out.row()
 }
 

@@ -28,5 +28,8 @@ func describeBackend(b backend.Config) string {
 	if b.MaxInFlight > 0 {
 		text += fmt.Sprintf("; %d at a time, and %d more may wait up to %s", b.MaxInFlight, b.QueueSize, b.QueueTimeout)
 	}
+	if b.Challenge {
+		text += "; when it is busy, pages get the challenge"
+	}
 	return text
 }

@@ -8,10 +8,13 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"sluice/proxy"
+	"sluice/proxy/backend"
 	"sluice/proxy/identity"
 	"sluice/proxy/policy"
 	"sluice/proxy/request"
@@ -21,7 +24,8 @@ import (
 )
 
 func newExplainCommand(o *options) *cobra.Command {
-	var ip string
+	var ip, body string
+	var pass bool
 	var headers []string
 	cmd := &cobra.Command{
 		Use:   "explain METHOD URL",
@@ -40,15 +44,24 @@ func newExplainCommand(o *options) *cobra.Command {
 				return err
 			}
 			var m policy.Match
-			cfg.Proxy.Table.Match(req, &m)
+			req.SetBody(body)
+			table := cfg.Proxy.Table
+			client := table.Addresses().Identify(req)
+			if pass {
+				client.Pass = identity.Pass{Name: identity.PassPrefix + "ID", Network: client.Network()}
+			}
+			table.MatchFrom(client, req, &m)
 			out := newColumns(cmd.OutOrStdout())
 			printMatch(out, req, &m)
+			printTurn(out, &cfg.Proxy, &m)
 			printCharges(out, &m)
 			return out.Flush()
 		},
 	}
 	cmd.Flags().StringVar(&ip, "ip", "192.0.2.1", "the `address` that the connection comes from")
 	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil, "a request header, as `'Name: value'`; may be repeated")
+	cmd.Flags().StringVarP(&body, "data", "d", "", "the request's `body`: a form, unless -H gives another Content-Type")
+	cmd.Flags().BoolVar(&pass, "pass", false, "act as if the client had solved the challenge")
 	return cmd
 }
 
@@ -84,12 +97,13 @@ func parseRequest(method, rawURL, ip string, headers []string) (*request.Request
 }
 
 var verdictWords = map[policy.Verdict]string{
-	policy.Forward:  "forwarded, if its limits admit it",
-	policy.NoRoute:  "404: no route matches",
-	policy.BadPath:  "400: the path has a . or .. segment, or cannot be read",
-	policy.Blocked:  "403: the address is in clients.block",
-	policy.NeedsKey: "401: a valid API key is required",
-	policy.Usage:    "answered with the key's usage, if its limits admit it",
+	policy.Forward:   "forwarded, if its limits admit it",
+	policy.NoRoute:   "404: no route matches",
+	policy.BadPath:   "400: the path has a .. segment, or cannot be read",
+	policy.Blocked:   "403: the client is in clients.block",
+	policy.NeedsKey:  "401: a valid API key is required",
+	policy.Suspended: "403: the customer is suspended",
+	policy.Usage:     "answered with the key's usage, if its limits admit it",
 }
 
 func printMatch(out columns, req *request.Request, m *policy.Match) {
@@ -106,12 +120,36 @@ func printMatch(out columns, req *request.Request, m *policy.Match) {
 		client += ", exempt from all limits"
 	}
 	out.row("Client:", client)
+	if asn := m.Client.ASN(); asn != 0 {
+		out.row("ASN:", asn.String())
+	}
+	if country := m.Client.Country(); country != "" {
+		out.row("Country:", country)
+	}
 	if m.Client.KeyID != "" {
 		out.row("API key:", string(m.Client.KeyID))
 	}
 	if m.Plan != "" {
 		out.row("Plan:", m.Plan)
 	}
+}
+
+// printTurn says where the request stands in its backend's queue, if that has one.
+func printTurn(out columns, c *proxy.Config, m *policy.Match) {
+	i := slices.IndexFunc(c.Backends, func(b backend.Config) bool { return m.Verdict == policy.Forward && b.Name == m.Route.Backend })
+	if i < 0 || c.Backends[i].MaxInFlight == 0 {
+		return
+	}
+	turn := "takes turns in the network " + m.Client.Network().String()
+	if m.Client.KeyID != "" {
+		turn = "its key takes turns as a network of its own"
+	}
+	if c.Table.HasPriority(m) {
+		turn += ", with priority"
+	} else if c.Backends[i].Challenge {
+		turn += "; while the backend is busy, a page gets the challenge"
+	}
+	out.row("Queue:", turn)
 }
 
 func printCharges(out columns, m *policy.Match) {

@@ -30,6 +30,7 @@ type backendSettings struct {
 	MaxInFlight  value              `mapstructure:"max_in_flight"`
 	QueueSize    value              `mapstructure:"queue_size"`
 	QueueTimeout value              `mapstructure:"queue_timeout"`
+	Challenge    value              `mapstructure:"challenge"`
 	Timeout      value              `mapstructure:"timeout"`
 	HealthCheck  healthSettings     `mapstructure:"health_check"`
 	TLS          backendTLSSettings `mapstructure:"tls"`
@@ -85,6 +86,9 @@ func (s backendSettings) read(r *yamldoc.Report, dir *folder) backend.Config {
 	c.Timeout = r.Duration(s.Timeout, time.Millisecond, c.Timeout)
 	if queue := s.QueueSize.Or(s.QueueTimeout); queue.Given() && !s.MaxInFlight.Given() {
 		r.Warnf(queue, "nothing queues without a cap: set max_in_flight")
+	}
+	if c.Challenge = r.Bool(s.Challenge); c.Challenge && c.MaxInFlight == 0 && !s.MaxInFlight.Invalid {
+		r.Errorf(s.Challenge, "needs a cap to tell when the backend is busy: set max_in_flight to the number of its workers")
 	}
 	if check := s.HealthCheck; check.At.Given() {
 		r.Require(check.At, check.Path, "path: /health")

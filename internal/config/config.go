@@ -30,6 +30,7 @@ type Config struct {
 	path      string // "" for a Quick config
 	overrides Overrides
 	files     files.Set
+	ipFiles   ipFiles
 }
 
 // A draft is what the sections' readers have made of the proxy's settings so far.
@@ -53,17 +54,26 @@ func Load(path string, o Overrides) (*Config, error) {
 	return c, nil
 }
 
-// Quick is the config of one backend behind one limit for each address, with no
-// file. A burst of 0 is the default one.
-func Quick(backendURL, rate string, burst int64, o Overrides) (*Config, error) {
-	name := value{Key: "name", Text: "per-ip"}
-	rule := yamldoc.Tree{yamldoc.AtKey: name, "name": name, "rate": flag("--rate", rate)}
-	if burst != 0 {
-		rule["burst"] = flag("--burst", strconv.FormatInt(burst, 10))
+// Flags describe one backend, with a limit for each address, a cap, or both. A zero one is not given.
+type Flags struct {
+	Backend, Rate      string
+	Burst, MaxInFlight int64
+}
+
+// Quick is the config that the flags describe, with no file.
+func Quick(f Flags, o Overrides) (*Config, error) {
+	to := flag("--backend", f.Backend)
+	site := yamldoc.Tree{yamldoc.AtKey: to, "name": flag("name", "site"), "backend": to}
+	file := yamldoc.Tree{"routes": []any{site}}
+	if f.Rate != "" {
+		name := flag("name", "per-ip")
+		rule := yamldoc.Tree{yamldoc.AtKey: name, "name": name, "rate": flag("--rate", f.Rate)}
+		if f.Burst != 0 {
+			rule["burst"] = flag("--burst", strconv.FormatInt(f.Burst, 10))
+		}
+		file["limits"], site["limits"] = []any{rule}, []any{name}
 	}
-	to := flag("--backend", backendURL)
-	site := yamldoc.Tree{yamldoc.AtKey: to, "name": value{Key: "name", Text: "site"}, "backend": to, "limits": []any{name}}
-	s, err := applyOverrides(yamldoc.Tree{"limits": []any{rule}, "routes": []any{site}}, o)
+	s, err := applyOverrides(file, o)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +81,7 @@ func Quick(backendURL, rate string, burst int64, o Overrides) (*Config, error) {
 	if err := c.read(new(yamldoc.Report), newFolder("", nil), s, nil); err != nil {
 		return nil, err
 	}
+	c.Proxy.Backends[0].MaxInFlight = int(f.MaxInFlight)
 	return c, nil
 }
 
@@ -89,12 +100,14 @@ func (c *Config) load(given files.Set, earlierKeys []*customers.Parsed) error {
 // read runs each section's reader, and then the checks that span sections.
 func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys []*customers.Parsed) (err error) {
 	var p draft
-	s.Clients.read(r, &p)
-	limits := s.Limits.read(r, r.Bool(s.Shadow), &p)
+	conditions := &conditionReader{report: r, dir: dir, earlier: c.ipFiles, parsed: ipFiles{}}
+	c.ipFiles = conditions.parsed
+	s.Clients.read(r, conditions, &p)
+	limits := s.Limits.read(r, conditions, r.Bool(s.Shadow), &p)
 	plans := s.Plans.read(r, limits, &p)
 	c.Customers = s.Customers.read(r, dir, plans, earlierKeys, &p)
 	backends := s.Backends.read(r, dir, &p)
-	s.Routes.read(r, s, limits, backends, &p)
+	s.Routes.List = s.Routes.read(r, s, limits, backends, &p)
 	c.Listener = s.Listener.read(r, dir, s.Clients.Section, p.Clients)
 	c.Store = s.Store.read(r, dir)
 	c.Process = s.Process.read(r, &p)

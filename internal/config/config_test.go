@@ -50,10 +50,8 @@ func TestEverySettingArrives(t *testing.T) {
 	equal(t, "admin", c.Admin, Admin{"127.0.0.1:9091", "0012e3"})
 	equal(t, "log", c.Log, Log{zapcore.WarnLevel, LogJSON})
 	equal(t, "switches", []any{c.Proxy.Access, c.Proxy.RateLimitHeaders, c.ShutdownTimeout}, []any{proxy.AccessOff, false, time.Duration(0)})
-	equal(t, "clients", p.Clients, policy.Clients{
-		AddressConfig: identity.AddressConfig{TrustedProxies: trusted, IPHeader: "CF-Connecting-IP", IPv6Prefix: 56},
-		Exempt:        prefixes("2001:db8::/32"), Block: prefixes("198.51.100.7/32"),
-	})
+	equal(t, "addresses", p.Clients.AddressConfig, identity.AddressConfig{TrustedProxies: trusted, IPHeader: "CF-Connecting-IP", IPv6Prefix: 56})
+	equal(t, "clients", fmt.Sprint(p.Clients.Exempt, "; ", p.Clients.Block), "ip 2001:db8::/32; ip 198.51.100.7")
 	equal(t, "api_keys", fmt.Sprint(c.keys.Keys, p.APIKeys.From, p.APIKeys.AnonymousPlan, " ", p.APIKeys.UsagePath), "[] [header:X-Token query:Key bearer]Visitor /usage")
 	equal(t, "limits", describe(p.Rules), []string{
 		"Per.IP: 20 at once, then 10 a second; a new client starts with 0; a request waits up to 2s; per [ip] ignore_cost=false refund_on=[] shadow=false",
@@ -165,12 +163,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestQuick(t *testing.T) {
-	c, err := Quick("http://127.0.0.1:3000", "10/s", 30, Overrides{Listen: ":81"})
+	c, err := Quick(Flags{Backend: "http://127.0.0.1:3000", Rate: "10/s", Burst: 30}, Overrides{Listen: ":81"})
 	must(t, err)
 	route := c.Proxy.Table.Config().Routes[0]
 	equal(t, "config", []string{c.Server.Listen, route.Backend, route.Rules[0].Limit.Describe()},
 		[]string{":81", "http://127.0.0.1:3000", "30 at once, then 10 a second"})
-	_, err = Quick("localhost:3000", "10", 0, Overrides{})
+	_, err = Quick(Flags{Backend: "localhost:3000", Rate: "10"}, Overrides{})
 	equal(t, "faults", fmt.Sprint(err), `--rate: "10" has no period: write 10/s or 10/min
 --backend: "localhost:3000" has no scheme: write http://localhost:3000`)
 }

@@ -2,9 +2,6 @@ package config
 
 import (
 	"errors"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,14 +17,21 @@ type limitsGroup struct {
 }
 
 type limitSettings struct {
-	Size       sizeSettings `mapstructure:",squash"`
-	Algorithm  value        `mapstructure:"algorithm"`
-	Timezone   value        `mapstructure:"timezone"`
-	Per        []value      `mapstructure:"per"`
-	IgnoreCost value        `mapstructure:"ignore_cost"`
-	Shadow     value        `mapstructure:"shadow"`
-	RefundOn   []value      `mapstructure:"refund_on"`
-	Ban        value        `mapstructure:"ban"`
+	Size       sizeSettings        `mapstructure:",squash"`
+	Algorithm  value               `mapstructure:"algorithm"`
+	Timezone   value               `mapstructure:"timezone"`
+	Per        []value             `mapstructure:"per"`
+	IgnoreCost value               `mapstructure:"ignore_cost"`
+	Shadow     value               `mapstructure:"shadow"`
+	RefundOn   []value             `mapstructure:"refund_on"`
+	Ban        value               `mapstructure:"ban"`
+	CountOn    []value             `mapstructure:"count_on"`
+	CostFrom   []value             `mapstructure:"cost_from"`
+	When       []conditionSettings `mapstructure:"when" oneOrList:"true"`
+	Unless     []conditionSettings `mapstructure:"unless" oneOrList:"true"`
+	Status     value               `mapstructure:"status"`
+	Message    value               `mapstructure:"message"`
+	Challenge  value               `mapstructure:"challenge"`
 }
 
 // A definedLimit is an entry of limits, with what a plan needs to resize it.
@@ -39,10 +43,10 @@ type definedLimit struct {
 
 type definedLimits = definitions[*definedLimit]
 
-func (g limitsGroup) read(r *yamldoc.Report, allShadow bool, p *draft) *definedLimits {
+func (g limitsGroup) read(r *yamldoc.Report, conditions *conditionReader, allShadow bool, p *draft) *definedLimits {
 	limits := &definedLimits{kind: "limit"}
 	for _, s := range g.List {
-		defined := s.read(r, allShadow)
+		defined := s.read(r, conditions, allShadow)
 		limits.define(r, s.Size.At, s.Size.Name, defined)
 		if defined.rule != nil {
 			p.Rules = append(p.Rules, defined.rule)
@@ -51,12 +55,12 @@ func (g limitsGroup) read(r *yamldoc.Report, allShadow bool, p *draft) *definedL
 	return limits
 }
 
-func (s limitSettings) read(r *yamldoc.Report, allShadow bool) *definedLimit {
+func (s limitSettings) read(r *yamldoc.Report, conditions *conditionReader, allShadow bool) *definedLimit {
 	name := s.Size.Name
 	if strings.ContainsFunc(name.Text, func(c rune) bool { return c > '~' || c == '"' || c == '\\' }) {
 		r.Errorf(name, `%q cannot stand in a RateLimit header: use ASCII, without " and \`, name.Text)
 	}
-	rule := policy.RuleSpec{Per: readPer(r, s.Per), IgnoreCost: r.Bool(s.IgnoreCost), RefundOn: readStatuses(r, s.RefundOn)}
+	rule := s.readRule(r, conditions)
 	d := &definedLimit{settings: s, spec: limit.Spec{
 		Name:       name.Text,
 		Timezone:   readTimezone(r, s.Timezone),
@@ -73,6 +77,7 @@ func (s limitSettings) read(r *yamldoc.Report, allShadow bool) *definedLimit {
 			r.Errorf(s.Algorithm, "%v", err)
 		}
 	}
+	s.checkSettling(r, d.spec.Algorithm)
 	if readable := resize(r, &d.spec, s.Size); readable && err == nil {
 		if l := newLimit(r, d.spec, s); l != nil {
 			d.rule = policy.NewRule(l, rule)
@@ -99,42 +104,6 @@ func newLimit(r *yamldoc.Report, spec limit.Spec, s limitSettings) *limit.Limit 
 		}
 	}
 	return nil
-}
-
-func readPer(r *yamldoc.Report, values []value) policy.Per {
-	var sources policy.Per
-	for _, v := range values {
-		switch source, err := policy.ParseSource(v.Text); {
-		case strings.EqualFold(v.Text, "bearer"):
-			r.Errorf(v, "bearer is only for api_keys.from: write api_key, or header:Authorization")
-		case err != nil:
-			r.Errorf(v, "%v", err)
-		case policy.Per{source}.Global() && len(values) > 1:
-			r.Errorf(v, "global is one bucket for everyone: use it alone, or leave it out")
-		case slices.Contains(sources, source):
-			r.Errorf(v, "%q is listed twice: remove one", v.Text)
-		default:
-			sources = append(sources, source)
-		}
-	}
-	return sources
-}
-
-var statusPattern = regexp.MustCompile(`^[1-5](\d\d|xx)$`)
-
-func readStatuses(r *yamldoc.Report, values []value) policy.Statuses {
-	var ranges policy.Statuses
-	for _, v := range values {
-		text := strings.ToLower(v.Text)
-		if !statusPattern.MatchString(text) {
-			r.Errorf(v, "%q is not a status: write a list of codes or classes, such as [302, 5xx]", v.Text)
-			continue
-		}
-		from, _ := strconv.Atoi(strings.ReplaceAll(text, "x", "0"))
-		to, _ := strconv.Atoi(strings.ReplaceAll(text, "x", "9"))
-		ranges = append(ranges, policy.StatusRange{From: from, To: to})
-	}
-	return ranges
 }
 
 func readTimezone(r *yamldoc.Report, v value) *time.Location {

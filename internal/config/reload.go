@@ -81,7 +81,7 @@ func (s *reloadState) allChanged(paths []string, now files.Set) bool {
 // names, and puts it in force. It returns the files that it read.
 func (s *reloadState) try(given files.Set) (files.Set, error) {
 	earlier := slices.DeleteFunc([]*customers.Parsed{s.current.keys, s.rejected}, func(p *customers.Parsed) bool { return p == nil })
-	next := &Config{path: s.current.path, overrides: s.current.overrides}
+	next := &Config{path: s.current.path, overrides: s.current.overrides, ipFiles: s.current.ipFiles}
 	err := next.load(given, earlier)
 	if err == nil {
 		err = s.to.Apply(next, next.files.ChangedFrom(s.current.files))

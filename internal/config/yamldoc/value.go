@@ -14,6 +14,7 @@
 //	secret:"true"           messages quote no unknown key that may be part of a secret
 //	plain:"KEY"             a plain value stands for the section {KEY: value}
 //	oneOrList:"true"        one section stands for a list of one, as a plain value always does
+//	commas:"true"           a comma is part of the value, and no sign of a list without brackets
 //	ifSection:"MESSAGE"     the error for a section in place of a plain value
 package yamldoc
 

@@ -125,7 +125,7 @@ func (w *walker) list(n *yaml.Node, t reflect.Type, tag reflect.StructTag, at Va
 	switch {
 	case isNull(n):
 	case n.Kind == yaml.SequenceNode:
-	case plain && strings.Contains(n.Value, ","):
+	case plain && strings.Contains(n.Value, ",") && tag.Get("commas") == "":
 		w.Errorf(at, "several values go in brackets: write %s: [A, B]", at.Key)
 		return invalid(t, at)
 	case plain || t.Elem() == valueType || tag.Get("oneOrList") != "":
