@@ -17,6 +17,7 @@ import (
 type Option func(*setup)
 
 type setup struct {
+	binary     string
 	dir, stdin string
 	args, env  []string
 	files      map[string]string
@@ -33,6 +34,9 @@ func Args(args ...string) Option { return func(s *setup) { s.args = append(s.arg
 
 // Dir sets the working folder, which is otherwise a new one.
 func Dir(dir string) Option { return func(s *setup) { s.dir = dir } }
+
+// Program runs another binary than today's, such as a Release's.
+func Program(path string) Option { return func(s *setup) { s.binary = path } }
 
 // Stdin is the text on standard input.
 func Stdin(text string) Option { return func(s *setup) { s.stdin = text } }
@@ -69,7 +73,10 @@ func launch(t testing.TB, opts []Option) (p *child.Process, dir string) {
 	for name, content := range s.files {
 		WriteFile(t, filepath.Join(s.dir, name), content)
 	}
-	cmd := exec.Command(Binary(t), s.args...)
+	if s.binary == "" {
+		s.binary = Binary(t)
+	}
+	cmd := exec.Command(s.binary, s.args...)
 	cmd.Dir, cmd.Stdin = s.dir, strings.NewReader(s.stdin)
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "SLUICE_") })
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, s.env)
