@@ -31,6 +31,7 @@ type backendSettings struct {
 	QueueSize    value              `mapstructure:"queue_size"`
 	QueueTimeout value              `mapstructure:"queue_timeout"`
 	Challenge    value              `mapstructure:"challenge"`
+	Buffer       value              `mapstructure:"buffer" default:"true"`
 	Timeout      value              `mapstructure:"timeout"`
 	HealthCheck  healthSettings     `mapstructure:"health_check"`
 	TLS          backendTLSSettings `mapstructure:"tls"`
@@ -87,6 +88,7 @@ func (s backendSettings) read(r *yamldoc.Report, dir *folder) backend.Config {
 	if queue := s.QueueSize.Or(s.QueueTimeout); queue.Given() && !s.MaxInFlight.Given() {
 		r.Warnf(queue, "nothing queues without a cap: set max_in_flight")
 	}
+	c.Unbuffered = !r.Bool(s.Buffer)
 	if c.Challenge = r.Bool(s.Challenge); c.Challenge && c.MaxInFlight == 0 && !s.MaxInFlight.Invalid {
 		r.Errorf(s.Challenge, "needs a cap to tell when the backend is busy: set max_in_flight to the number of its workers")
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,19 +27,24 @@ type schemaNode struct {
 	Properties  map[string]schemaNode
 	Items       *schemaNode
 	AnyOf       []schemaNode
+	Definitions map[string]schemaNode
+	Ref         string `json:"$ref"`
 }
 
 // collect adds every setting under n to found, by its dotted key.
-func (n schemaNode) collect(prefix string, found map[string]schemaNode) {
+func (n schemaNode) collect(prefix string, definitions, found map[string]schemaNode) {
+	if n.Ref != "" {
+		definitions[path.Base(n.Ref)].collect(prefix, definitions, found)
+	}
 	for key, child := range n.Properties {
 		found[prefix+key] = child
-		child.collect(prefix+key+".", found)
+		child.collect(prefix+key+".", definitions, found)
 	}
 	for _, option := range n.AnyOf {
-		option.collect(prefix, found)
+		option.collect(prefix, definitions, found)
 	}
 	if n.Items != nil {
-		n.Items.collect(prefix, found)
+		n.Items.collect(prefix, definitions, found)
 	}
 }
 
@@ -48,7 +54,7 @@ func TestSchemaFollowsTheCode(t *testing.T) {
 	var root schemaNode
 	must(t, json.Unmarshal([]byte(read(t, schemaPath)), &root))
 	found := map[string]schemaNode{}
-	root.collect("", found)
+	root.collect("", root.Definitions, found)
 	equal(t, "settings", slices.Sorted(maps.Keys(found)), settingKeys())
 	for key, tag := range yamldoc.Settings[settings]() {
 		if text, ok := tag.Lookup("default"); ok {

@@ -30,6 +30,8 @@ type Config struct {
 	QueueTimeout time.Duration
 	// Challenge has a busy pool turn away the requests that can be challenged, with queue.ErrBusy.
 	Challenge bool
+	// Unbuffered makes a pool with a cap stream its bodies, as one without a cap does.
+	Unbuffered bool
 	// Timeout runs from the end of the upload to the response's headers.
 	Timeout     time.Duration
 	HealthCheck *HealthCheck

@@ -2,19 +2,13 @@ package backend
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 
 	"sluice/proxy/backend/queue"
-	"sluice/proxy/wire"
 )
 
 // Pool is one backend: its URLs and the queue in front of them.
@@ -50,45 +44,6 @@ func (p *Pool) logOverload(o queue.Overload) {
 	}
 	p.log.Warn(message, zap.Int("waiting", o.Waiting), zap.Int("networks", o.Networks), zap.Strings("heaviest", heaviest))
 }
-
-// settings is a Config made ready for use. It never changes once applied.
-type settings struct {
-	Config
-	dial      dialFunc
-	tls       *tls.Config
-	spellings map[string]string // canonical header name → header_case's
-	endpoints []*endpoint
-}
-
-// framing lists the headers that net/http must find under their usual names.
-var framing = []string{"Connection", "Content-Length", "Expect", "Upgrade"}
-
-func newSettings(cfg Config, dial dialFunc) (*settings, error) {
-	if len(cfg.URLs) == 0 {
-		return nil, errors.New("it has no URL")
-	}
-	s := &settings{
-		Config:    cfg,
-		dial:      dial,
-		tls:       &tls.Config{ServerName: cfg.TLS.ServerName, MinVersion: tls.VersionTLS12},
-		spellings: map[string]string{},
-	}
-	if cfg.TLS.RootsPEM != "" {
-		s.tls.RootCAs = x509.NewCertPool()
-		if !s.tls.RootCAs.AppendCertsFromPEM([]byte(cfg.TLS.RootsPEM)) {
-			return nil, errors.New("tls.ca_file holds no PEM certificate")
-		}
-	}
-	for _, name := range cfg.HeaderCase {
-		if usual := http.CanonicalHeaderKey(name); usual != name && !slices.Contains(framing, usual) {
-			s.spellings[usual] = name
-		}
-	}
-	return s, nil
-}
-
-// stallTimeout is how long the backend may pause within a body.
-func (s *settings) stallTimeout() time.Duration { return max(s.Timeout, wire.StallTimeout) }
 
 // apply switches to next, keeping the endpoints that it would build the same.
 func (p *Pool) apply(next *settings) {
