@@ -17,7 +17,7 @@ import (
 func TestPanicsAreLoggedAndAbortsAreNot(t *testing.T) {
 	core, logs := observer.New(zap.InfoLevel)
 	network := wiretest.Listen()
-	s := newServer(network, Config{}, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	s := newServer(network, nil, Config{}, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/abort" {
 			panic(http.ErrAbortHandler)
 		}

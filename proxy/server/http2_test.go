@@ -75,3 +75,33 @@ func TestHTTP2RefusalComesAtOnceAndItsStreamStaysOpenBriefly(t *testing.T) {
 		})
 	}
 }
+
+func TestHTTP2BodyIsChargedUntilItIsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		read := make(chan struct{})
+		s, network := serveWith(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
+			<-read
+			_ = readAll(w, r)
+		})
+		body, feed := io.Pipe()
+		go func() { _, _ = http2Client(network).Post("http://x/", "application/grpc", body) }()
+		before := memoryUsed(s)
+		_, _ = feed.Write(make([]byte, 500_000))
+		if got := memoryUsed(s) - before; got < 500_000 {
+			t.Errorf("an unread body of 500,000 bytes costs %d", got)
+		}
+		close(read)
+		for range 1000 { // the frames' own bytes must not add up
+			_, _ = feed.Write([]byte("x"))
+			synctest.Wait()
+		}
+		if got := memoryUsed(s) - before; got > 100 {
+			t.Errorf("a long stream costs %d more than a new one", got)
+		}
+		_ = feed.Close()
+		time.Sleep(2 * unsentCheckInterval)
+		if got := memoryUsed(s); got > connectionCost+http2Cost+100 {
+			t.Errorf("the idle connection costs %d", got)
+		}
+	})
+}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -30,6 +29,7 @@ type unsentResponses struct {
 type unsentResponse struct {
 	streamEnded <-chan bool
 	since       time.Time
+	cost        int64
 }
 
 // sent reports true once only, since the channel delivers a single value.
@@ -42,27 +42,42 @@ func (r unsentResponse) sent() bool {
 	}
 }
 
-// watch closes conn unless the stream of w ends within wire.StallTimeout.
-func (u *unsentResponses) watch(w http.ResponseWriter, conn io.Closer) {
+// watch charges cost to c until the stream of w ends, and closes c unless that
+// happens within wire.StallTimeout.
+func (u *unsentResponses) watch(c *conn, w http.ResponseWriter, cost int64) {
 	ended := w.(http.CloseNotifier).CloseNotify() //nolint:staticcheck // the request's context ends with its handler
 	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.pending = append(slices.DeleteFunc(u.pending, unsentResponse.sent), unsentResponse{ended, time.Now()})
+	freed := u.removeSent()
+	u.pending = append(u.pending, unsentResponse{ended, time.Now(), cost})
 	if u.timer == nil {
-		u.timer = time.AfterFunc(unsentCheckInterval, func() { u.check(conn) })
+		u.timer = time.AfterFunc(unsentCheckInterval, func() { u.check(c) })
 	}
+	u.mu.Unlock()
+	c.account.Add(memory(cost - freed))
 }
 
-func (u *unsentResponses) check(conn io.Closer) {
+func (u *unsentResponses) check(c *conn) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.pending = slices.DeleteFunc(u.pending, unsentResponse.sent)
+	c.account.Add(memory(-u.removeSent()))
 	switch {
-	case len(u.pending) == 0:
+	case len(u.pending) == 0 || c.lifetime.Err() != nil:
 		u.timer = nil
 	case time.Since(u.pending[0].since) < wire.StallTimeout:
 		u.timer.Reset(unsentCheckInterval)
 	default:
-		_ = conn.Close()
+		_ = c.Close()
 	}
+}
+
+// removeSent returns the cost of the responses that it removed.
+func (u *unsentResponses) removeSent() (freed int64) {
+	u.pending = slices.DeleteFunc(u.pending, func(r unsentResponse) bool {
+		sent := r.sent()
+		if sent {
+			freed += r.cost
+		}
+		return sent
+	})
+	return freed
 }

@@ -31,12 +31,9 @@ type requestBody struct {
 	stopped atomic.Bool
 }
 
-func newRequestBody(w http.ResponseWriter, r *http.Request) *requestBody {
-	b := &requestBody{ReadCloser: r.Body, control: http.NewResponseController(w)}
+func newRequestBody(w http.ResponseWriter, body io.ReadCloser, socket *wire.Conn) *requestBody {
+	b := &requestBody{ReadCloser: body, control: http.NewResponseController(w), socket: socket}
 	b.watchdog.Interrupt = b.interrupt
-	if r.ProtoMajor == 1 {
-		b.socket = connOf(r.Context()).wire
-	}
 	return b
 }
 

@@ -21,14 +21,19 @@ import (
 const pace = wire.StallTimeout - 10*time.Second
 
 func serve(t *testing.T, handler http.HandlerFunc) *wiretest.Listener {
+	_, network := serveWith(t, Config{}, handler)
+	return network
+}
+
+func serveWith(t *testing.T, cfg Config, handler http.HandlerFunc) (*Server, *wiretest.Listener) {
 	network := wiretest.Listen()
-	s := newServer(network, Config{}, handler, zap.NewNop())
+	s := newServer(network, nil, cfg, handler, zap.NewNop())
 	go func() { _ = s.Serve() }()
 	t.Cleanup(func() {
 		_ = s.Shutdown(t.Context()) // which is done by now
 		time.Sleep(time.Minute)
 	})
-	return network
+	return s, network
 }
 
 func send(t *testing.T, network *wiretest.Listener, text string) net.Conn {
@@ -36,7 +41,9 @@ func send(t *testing.T, network *wiretest.Listener, text string) net.Conn {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, _ = io.WriteString(c, text)
+	if text != "" {
+		_, _ = io.WriteString(c, text)
+	}
 	return c
 }
 
@@ -100,9 +107,10 @@ func TestSlowHeadersTimeOut(t *testing.T) {
 	})
 }
 
-func TestIdleConnectionIsClosed(t *testing.T) {
+// Google's load balancer keeps a connection for 600 seconds.
+func TestIdleConnectionOutlastsALoadBalancersAndIsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		expectClosedAfter(t, send(t, serve(t, http.NotFound), "GET / HTTP/1.1\r\nHost: x\r\n\r\n"), idleTimeout)
+		expectClosedAfter(t, send(t, serve(t, http.NotFound), "GET / HTTP/1.1\r\nHost: x\r\n\r\n"), 620*time.Second)
 	})
 }
 

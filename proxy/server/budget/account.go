@@ -33,15 +33,30 @@ type Account struct {
 	requests Amounts // held by its running requests, until they end
 	running  int
 	closed   bool
+	closedAt time.Time // set only if requests were running then
 }
 
-// Open returns an empty account for a new connection.
-func (b *Budget) Open(conn Connection, client Client) *Account {
-	a := &Account{budget: b, conn: conn, client: client}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.accounts[a] = struct{}{}
-	return a
+// NewAccount returns the account of a new connection, which counts once it is opened.
+func (b *Budget) NewAccount(conn Connection, client Client) *Account {
+	return &Account{budget: b, conn: conn, client: client}
+}
+
+// Open charges the first amounts. From now on the connection may be evicted.
+//
+// It waits for an eviction only when descriptors are short. If accepting paused for
+// memory too, new visitors would queue in the kernel behind the whole of a flood.
+func (a *Account) Open(amounts Amounts) {
+	b := a.budget
+	a.mu.Lock()
+	if !a.closed {
+		b.remember(a)
+		a.add(&a.own, amounts, 1)
+	}
+	a.mu.Unlock()
+	a.awaitDescriptors()
+	if b.excess(Memory) > 0 {
+		b.startEvicting()
+	}
 }
 
 // SetClient moves the account to another client, such as the one in a PROXY header.
@@ -52,15 +67,17 @@ func (a *Account) SetClient(client Client) {
 }
 
 // Add changes what the connection itself holds. A negative amount gives some back.
-func (a *Account) Add(amounts Amounts) {
+// It reports whether the connection is still open.
+func (a *Account) Add(amounts Amounts) (open bool) {
 	a.mu.Lock()
-	if !a.closed {
+	if open = !a.closed; open {
 		a.add(&a.own, amounts, 1)
 	}
 	a.mu.Unlock()
-	if amounts[Descriptors] > 0 || amounts[Memory] > 0 {
-		a.budget.enforce()
+	if open && (amounts[Descriptors] > 0 || amounts[Memory] > 0) && a.budget.enforce() {
+		return !a.state().closed
 	}
+	return open
 }
 
 // StartRequest charges for a request until EndRequest is called with the same
@@ -75,11 +92,29 @@ func (a *Account) StartRequest(amounts Amounts) bool {
 	a.running++
 	a.add(&a.requests, amounts, 1)
 	a.mu.Unlock()
-	if a.budget.enforce() && a.state().closed {
+	if !a.budget.enforce() {
+		return true
+	}
+	if a.awaitDescriptors(); a.state().closed {
 		a.EndRequest(amounts)
 		return false
 	}
 	return true
+}
+
+// awaitDescriptors returns when descriptors are within their limit, or the connection
+// has closed. After an eviction they may not be yet: the requests of the closed
+// connections keep their backend connections for a moment.
+func (a *Account) awaitDescriptors() {
+	const pause = 10 * time.Millisecond
+	for tries := 0; a.budget.excess(Descriptors) > 0 && tries < int(2*cleanupTime/pause); tries++ {
+		if tries > 0 {
+			time.Sleep(pause)
+		}
+		if <-a.budget.startEvicting(); a.state().closed {
+			return
+		}
+	}
 }
 
 // EndRequest gives back what StartRequest charged.
@@ -101,7 +136,9 @@ func (a *Account) Close() {
 		requests := a.requests
 		a.add(&a.own, a.own, -1)
 		a.add(&a.requests, requests, -1)
-		a.closed = true
+		if a.closed = true; a.running > 0 {
+			a.closedAt = time.Now()
+		}
 		a.add(&a.requests, requests, 1) // which now counts as closing
 	}
 	finished := a.running == 0
@@ -131,16 +168,23 @@ type accountState struct {
 	client       Client
 	held         Amounts
 	busy, closed bool
+	closedAt     time.Time
 }
 
 func (a *Account) state() accountState {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s := accountState{client: a.client, busy: a.running > 0, closed: a.closed}
+	s := accountState{client: a.client, busy: a.running > 0, closed: a.closed, closedAt: a.closedAt}
 	for r := range s.held {
 		s.held[r] = a.own[r] + a.requests[r]
 	}
 	return s
+}
+
+func (b *Budget) remember(a *Account) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.accounts[a] = struct{}{}
 }
 
 func (b *Budget) forget(a *Account) {

@@ -30,11 +30,11 @@ type Budget struct {
 	resources [resourceCount]counters
 	spares    atomic.Int64 // descriptors taken with TakeSpare
 	report    report
-
-	evicting sync.Mutex // held while connections are chosen and closed
+	garbage   garbage
 
 	mu       sync.Mutex
 	accounts map[*Account]struct{}
+	evicting chan struct{} // nil unless connections are being closed
 }
 
 // counters are the totals of one resource.
@@ -68,7 +68,7 @@ func (b *Budget) SetLimit(r Resource, limit int64) {
 func (b *Budget) excess(r Resource) int64 {
 	c := &b.resources[r]
 	limit := c.limit.Load()
-	overlooked := limit / 4
+	overlooked := limit / 8
 	if r == Descriptors {
 		overlooked = limit / 64
 	}

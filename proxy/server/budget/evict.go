@@ -12,17 +12,41 @@ import (
 // part in this many. Ranking all connections is costly, and this makes it rare.
 const evictionShare = 32
 
-// enforce closes connections while a resource is over its limit, and reports
-// whether one was. Whoever else adds to the budget meanwhile waits here, so a
-// flood cannot grow faster than it is closed.
+// cleanupTime is how long an eviction counts on the requests of a closed connection to
+// end. Those that take longer are waiting for a backend, and room is made elsewhere.
+const cleanupTime = 500 * time.Millisecond
+
+// enforce has connections closed if a resource is over its limit, and reports whether
+// one was. It waits for that, so that a flood cannot grow faster than it is closed.
 func (b *Budget) enforce() (wasOver bool) {
-	for r := range resourceCount {
-		if b.excess(r) > 0 {
-			wasOver = true
-			b.report.add(b.evict(r))
-		}
+	if b.excess(Descriptors) <= 0 && b.excess(Memory) <= 0 {
+		return false
 	}
-	return wasOver
+	<-b.startEvicting()
+	return true
+}
+
+// startEvicting starts a round of evictions unless one is running, and returns a channel
+// that is closed at its end. All who wait for it then go on at once. Taking turns at
+// a lock would keep closed connections, and their memory, waiting in line.
+func (b *Budget) startEvicting() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.evicting == nil {
+		b.evicting = make(chan struct{})
+		go b.evictAll()
+	}
+	return b.evicting
+}
+
+func (b *Budget) evictAll() {
+	for r := range resourceCount {
+		b.report.add(b.evict(r))
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	close(b.evicting)
+	b.evicting = nil
 }
 
 // An eviction is one round of closing connections.
@@ -33,26 +57,29 @@ type eviction struct {
 }
 
 func (b *Budget) evict(r Resource) eviction {
-	b.evicting.Lock()
-	defer b.evicting.Unlock()
 	done := eviction{resource: r}
 	excess := b.excess(r)
 	if excess <= 0 {
-		return done // another goroutine has just made room
+		return done
 	}
 	excess += b.resources[r].limit.Load() / evictionShare
 	for _, c := range rank(b.candidates(r)) {
 		if excess <= 0 {
 			break
 		}
-		if excess -= c.amount; c.closed {
+		if c.closed {
+			if time.Since(c.closedAt) < cleanupTime {
+				excess -= c.amount
+			}
 			continue
 		}
+		excess -= c.amount
 		if done.closed++; done.closed == 1 {
 			done.heaviest = widest.of(c.client.Addr)
 		}
 		b.resources[r].evicted.Add(1)
 		c.conn.Evict(c.busy)
+		b.garbage.add(c.held[Memory], b.resources[Memory].limit.Load())
 	}
 	return done
 }
