@@ -16,10 +16,13 @@ func checkAddresses(r *yamldoc.Report, s *settings, cfg *Config, p draft) {
 	if overlap(listen, cfg.Admin.Listen) {
 		r.Errorf(s.Process.Admin.Listen.Or(s.Process.Admin.At), "the proxy already listens on %q: give the admin listener another port", listen)
 	}
+	if plain := cfg.Server.RedirectFrom; overlap(plain, listen) || overlap(plain, cfg.Admin.Listen) {
+		r.Errorf(s.Listener.TLS.RedirectFrom, "another listener has the port of %q: redirect from a port of its own, such as \":80\" with listen: \":443\"", plain)
+	}
 	looping := map[string]bool{}
 	for _, c := range p.Proxy.Backends {
 		for _, u := range c.URLs {
-			looping[c.Name] = looping[c.Name] || reaches(u, listen)
+			looping[c.Name] = looping[c.Name] || reaches(u, listen) || reaches(u, cfg.Server.RedirectFrom)
 		}
 	}
 	for i, rt := range p.Routes {

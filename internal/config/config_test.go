@@ -40,8 +40,8 @@ func TestEverySettingArrives(t *testing.T) {
 	c := load(t, path)
 	p := c.Proxy.Table.Config()
 	trusted := prefixes("10.0.0.0/8", "192.0.2.1/32")
-	equal(t, "certificate", c.Server.Certificate.Leaf.SerialNumber.Int64(), 1)
-	equal(t, "server", c.Server, server.Config{Listen: "127.0.0.1:8443", ProxyProtocol: true, Trusted: trusted, Certificate: c.Server.Certificate})
+	equal(t, "certificate", c.Server.TLS.Certificates[0].Leaf.SerialNumber.Int64(), 1)
+	equal(t, "server", c.Server, server.Config{Listen: "127.0.0.1:8443", ProxyProtocol: true, Trusted: trusted, TLS: c.Server.TLS})
 	equal(t, "redis", *c.Redis, limit.RedisOptions{
 		URL: "rediss://cache.internal:6379", Mode: limit.Cluster, CAFile: beside(path, "ca.pem"),
 		Prefix: "007", Timeout: 100 * time.Millisecond, OnFailure: limit.FailDeny,

@@ -1,10 +1,10 @@
 package config
 
 import (
-	"crypto/tls"
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"sluice/internal/config/yamldoc"
 	"sluice/proxy/policy"
@@ -12,50 +12,39 @@ import (
 )
 
 type listenerGroup struct {
-	Listen        value       `mapstructure:"listen" default:":8080"`
-	TLS           tlsSettings `mapstructure:"tls"`
-	ProxyProtocol value       `mapstructure:"proxy_protocol" default:"false"`
+	Listen           value       `mapstructure:"listen" default:":8080"`
+	TLS              tlsSettings `mapstructure:"tls"`
+	ProxyProtocol    value       `mapstructure:"proxy_protocol" default:"false"`
+	ConnectionMemory value       `mapstructure:"connection_memory"`
+	ShutdownDelay    value       `mapstructure:"shutdown_delay" default:"0s"`
 }
 
-type tlsSettings struct {
-	At       value `mapstructure:"@"`
-	CertFile value `mapstructure:"cert_file"`
-	KeyFile  value `mapstructure:"key_file"`
-}
+// leastConnectionMemory is enough for one request with the largest headers.
+const leastConnectionMemory = 4_000_000
 
 // Listener says how the proxy takes connections.
 type Listener struct {
-	Server server.Config
+	Server        server.Config
+	ShutdownDelay time.Duration
 
-	keyPair []string // the files of Server.Certificate
+	keyPairs [][]string // the two files of each certificate in Server.TLS
 }
 
-func (s listenerGroup) read(r *yamldoc.Report, dir *folder, written clientSettings, clients policy.Clients) Listener {
-	l := Listener{Server: server.Config{Listen: readAddress(r, s.Listen), ProxyProtocol: r.Bool(s.ProxyProtocol), Trusted: clients.TrustedProxies}}
+func (s listenerGroup) read(r *yamldoc.Report, dir *folder, written clientSettings, p policy.Config) Listener {
+	l := Listener{ShutdownDelay: r.Duration(s.ShutdownDelay, 0, 0), Server: server.Config{
+		Listen:           readAddress(r, s.Listen),
+		RedirectFrom:     readAddress(r, s.TLS.RedirectFrom),
+		ProxyProtocol:    r.Bool(s.ProxyProtocol),
+		Trusted:          p.Clients.TrustedProxies,
+		ConnectionMemory: r.Size(s.ConnectionMemory, leastConnectionMemory),
+	}}
 	if l.Server.ProxyProtocol && len(written.TrustedProxies) == 0 {
 		r.Errorf(s.ProxyProtocol, "is read only from trusted peers: list the load balancer in clients.trusted_proxies")
 	}
 	if s.TLS.At.Given() {
-		l.Server.Certificate, l.keyPair = s.TLS.read(r, dir)
+		l.Server.TLS, l.keyPairs = s.TLS.read(r, dir, p.Routes)
 	}
 	return l
-}
-
-func (s tlsSettings) read(r *yamldoc.Report, dir *folder) (cert *tls.Certificate, paths []string) {
-	r.Require(s.At, s.CertFile, "cert_file: cert.pem")
-	r.Require(s.At, s.KeyFile, "key_file: key.pem")
-	chain, haveChain := dir.readPEM(r, s.CertFile)
-	key, haveKey := dir.readPEM(r, s.KeyFile)
-	if !haveChain || !haveKey {
-		return nil, nil
-	}
-	pair, err := tls.X509KeyPair([]byte(chain.text), []byte(key.text))
-	if err != nil {
-		r.Errorf(s.CertFile, "%q and %q are not a certificate and its key, in PEM: %s",
-			s.CertFile.Text, s.KeyFile.Text, strings.TrimPrefix(err.Error(), "tls: "))
-		return nil, nil
-	}
-	return &pair, []string{chain.path, key.path}
 }
 
 func readAddress(r *yamldoc.Report, v value) string {

@@ -72,7 +72,7 @@ func TestKeysAndCertificatesReload(t *testing.T) {
 	cert, key := certificate(t, 2)
 	write(t, beside(path, "cert.pem"), cert)
 	write(t, beside(path, "key.pem"), key)
-	equal(t, "certificate", next().Server.Certificate.Leaf.SerialNumber.Int64(), 2)
+	equal(t, "certificate", next().Server.TLS.Certificates[0].Leaf.SerialNumber.Int64(), 2)
 
 	write(t, beside(path, "ca.pem"), cert)
 	reloaded := next()

@@ -107,14 +107,6 @@ func newHTTPServer(b *budget.Budget, log *zap.Logger) *http.Server {
 // Addr is the bound address.
 func (s *Server) Addr() net.Addr { return s.main.Addr() }
 
-// RedirectAddr is the bound address of the redirect, or nil if there is none.
-func (s *Server) RedirectAddr() net.Addr {
-	if s.redirect == nil {
-		return nil
-	}
-	return s.redirect.Addr()
-}
-
 // Usage returns the state of the connection budget.
 func (s *Server) Usage() []budget.Usage { return s.budget.Usage() }
 

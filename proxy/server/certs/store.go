@@ -71,7 +71,7 @@ func (s *Store) StopOrdering() {
 
 // GetCertificate is for tls.Config. No name that a client sends causes an order.
 func (s *Store) GetCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-	name := normalize(hello.ServerName)
+	name := Normalize(hello.ServerName)
 	if acme := s.acme.Load(); acme.manages(name) {
 		return acme.certificate(name, hello)
 	}
@@ -84,7 +84,7 @@ func (s *Store) GetCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, er
 // AnswerChallenge answers r, and reports true, if it is the CA's HTTP-01 request for host.
 func (s *Store) AnswerChallenge(host string, w http.ResponseWriter, r *http.Request) bool {
 	acme := s.acme.Load()
-	return acme.manages(normalize(host)) && acme.issuer.HandleHTTPChallenge(w, r)
+	return acme.manages(Normalize(host)) && acme.issuer.HandleHTTPChallenge(w, r)
 }
 
 // Status describes the certificate for one name.
@@ -118,15 +118,16 @@ func (s *Store) Statuses() []Status {
 func Names(leaf *x509.Certificate) []string {
 	var names []string
 	for _, name := range leaf.DNSNames {
-		names = append(names, normalize(name))
+		names = append(names, Normalize(name))
 	}
 	for _, ip := range leaf.IPAddresses {
 		names = append(names, ip.String())
 	}
 	if len(names) == 0 {
-		return []string{normalize(leaf.Subject.CommonName)}
+		return []string{Normalize(leaf.Subject.CommonName)}
 	}
 	return names
 }
 
-func normalize(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
+// Normalize gives a host name the spelling under which certificates are kept.
+func Normalize(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
