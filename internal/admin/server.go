@@ -16,6 +16,7 @@ import (
 	"sluice/internal/metrics"
 	"sluice/limit"
 	"sluice/proxy"
+	"sluice/proxy/server"
 )
 
 // Options are what the admin listener needs. Only Token and Collectors may be empty.
@@ -47,7 +48,7 @@ func Listen(o Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("admin.listen: %w", err)
 	}
-	s := &Server{monitor: o.Monitor, log: o.Log, listener: listener}
+	s := &Server{monitor: o.Monitor, log: o.Log, listener: server.BoundAdmin(listener, o.Log)}
 	s.guard.loopback = isLoopback(listener.Addr().String())
 	s.SetToken(o.Token)
 	s.monitor.Follow(o.Proxy.Table)

@@ -60,7 +60,7 @@ func (s *reloadState) applyGoodFiles(now files.Set) {
 	c := s.current
 	changed := slices.DeleteFunc(now.ChangedFrom(c.files), func(path string) bool { return c.files[path].Info == nil })
 	// These change together: a plan and the keys that name it, a certificate and its key.
-	groups := [][]string{{c.path, c.KeysFile}, c.keyPair}
+	groups := append([][]string{{c.path, c.KeysFile}}, c.keyPairs...)
 	for _, path := range changed {
 		groups = append(groups, []string{path})
 	}

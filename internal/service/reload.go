@@ -24,7 +24,7 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 	if s.admin != nil && (cfg.Admin.Token != "" || cfg.Admin.Listen == s.started.adminListen) {
 		s.admin.SetToken(cfg.Admin.Token)
 	}
-	s.shutdownTimeout = cfg.ShutdownTimeout
+	s.shutdownDelay, s.shutdownTimeout = cfg.ShutdownDelay, cfg.ShutdownTimeout
 	s.monitor.Reloaded(nil, needsRestart)
 
 	// A reload that changes the level is logged at the more verbose of the two.

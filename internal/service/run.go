@@ -66,7 +66,7 @@ func Run(o Options) error {
 // logAddresses logs where the listeners are, and returns the proxy's URL.
 func (s *service) logAddresses(cfg *config.Config) *url.URL {
 	at := &url.URL{Scheme: "http", Host: hosts.Reachable(s.server.Addr().String())}
-	if cfg.Server.Certificate != nil {
+	if cfg.Server.TLS != nil {
 		at.Scheme = "https"
 	}
 	fields := []zap.Field{zap.Stringer("url", at)}

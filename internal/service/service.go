@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"sluice/internal/admin"
@@ -30,6 +31,7 @@ type service struct {
 	admin   *admin.Server // nil when off
 
 	started         fixedSettings
+	shutdownDelay   time.Duration
 	shutdownTimeout time.Duration
 	stopHealth      func()
 }
@@ -38,7 +40,7 @@ type service struct {
 func openService(cfg *config.Config, log *zap.Logger, level zap.AtomicLevel, version string) (*service, error) {
 	s := &service{
 		version: version, log: log, level: level, monitor: metrics.NewMonitor(),
-		started: fixedSettingsOf(cfg), shutdownTimeout: cfg.ShutdownTimeout,
+		started: fixedSettingsOf(cfg), shutdownDelay: cfg.ShutdownDelay, shutdownTimeout: cfg.ShutdownTimeout,
 	}
 	if err := s.openStore(cfg); err != nil {
 		return nil, err
@@ -66,8 +68,8 @@ func (s *service) openStore(cfg *config.Config) (err error) {
 }
 
 func (s *service) listen(cfg *config.Config) (err error) {
-	if s.server, err = server.Listen(cfg.Server, s.proxy, s.log); err != nil {
-		return errors.Join(err, errors.New("choose another address with --listen, or with listen in the config"))
+	if err = s.listenForClients(cfg); err != nil {
+		return err
 	}
 	if cfg.Admin.Listen == "" {
 		return nil
@@ -75,6 +77,7 @@ func (s *service) listen(cfg *config.Config) (err error) {
 	s.admin, err = admin.Listen(admin.Options{
 		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
 		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Log: s.log,
+		Collectors: []prometheus.Collector{metrics.Listeners(s.server)},
 	})
 	if err != nil {
 		return errors.Join(err, errors.New("choose another address with admin.listen in the config"))
@@ -97,6 +100,7 @@ func (s *service) serve() <-chan error {
 func (s *service) drain(stopNow <-chan os.Signal) {
 	s.monitor.Draining()
 	s.stopHealth()
+	s.delayShutdown(stopNow)
 	s.log.Info("draining", zap.Duration("timeout", s.shutdownTimeout))
 
 	ctx, cancel := context.WithTimeout(context.Background(), s.shutdownTimeout)
