@@ -21,6 +21,7 @@ type Proxy struct {
 	backends *backend.Set
 	log      *requestLog
 	observer Observer
+	blocks   blocks
 
 	applying    sync.Mutex // also guards passSecrets
 	passSecrets [][]byte

@@ -84,6 +84,10 @@ func (s *requestState) settleFailure(f *backend.Failure) {
 // on with, which is another if a limit has read from the body.
 func (p *Proxy) match(r *http.Request, config *applied, s *requestState) *http.Request {
 	client := config.Table.Addresses().Identify(&s.Request)
+	if p.blocks.contain(client.Addr) {
+		s.Match.Reset(client)
+		return r
+	}
 	client.Pass = config.passOf(r, s.Request.Time)
 	s.body.r, s.Request.Body = r, &s.body
 	config.Table.MatchFrom(client, &s.Request, &s.Match)
