@@ -72,7 +72,8 @@ func TestBadLogsAreErrors(t *testing.T) {
 		want  string
 	}{
 		{[]string{good, "\nhello\n"}, "1.log has no readable line\n  1.log:2: not in a known format: hello\n" + accesslog.KnownFormats},
-		{[]string{"", `{"msg":"listening"}`}, "the input has no readable line about a request\n" + accesslog.KnownFormats},
+		{[]string{"", "\n"}, "the input has no readable line about a request\n" + accesslog.KnownFormats},
+		{[]string{`{"a":1}`}, "the input has no readable line about a request\n  0.log:1: JSON that is not a request in a known format: {\"a\":1}\n" + accesslog.KnownFormats},
 		{[]string{zipped[:len(zipped)-4]}, "cannot read 0.log after line 3: unexpected EOF"},
 		{[]string{"\x1f\x8b is all it has of gzip"}, "cannot read 0.log: gzip: invalid header"},
 	} {

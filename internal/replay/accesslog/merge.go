@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"sluice/internal/replay/logformat"
 )
 
 // MinHeld is the usual number of requests that wait to be sorted even when they
@@ -53,7 +55,10 @@ type merger struct {
 	seconds secondHeap       // the keys of waiting
 	held    int              // the requests in waiting
 	clock   int64            // every earlier second has been passed on
-	entries []Entry
+
+	packer  packer
+	request logformat.Request // reused for each line
+	entries []Entry           // reused for each second
 
 	late, jumps int64 // requests moved up to the clock, and times that the clock went back
 }
@@ -82,20 +87,20 @@ func (m *merger) run(sources []*source) error {
 
 // read takes up to linesPerRead requests from c.
 func (m *merger) read(c *cursor) error {
-	var l line
+	l := &m.request
 	for range linesPerRead {
-		if err := c.next(&l); err != nil {
+		if err := c.next(l); err != nil {
 			return err
 		}
-		second, offset := l.at/1e6, l.at%1e6
+		second := l.At / 1e6
 		if second >= m.clock {
 			m.moveLateLines(c)
-			m.hold(second, m.waiting[second].add(&l, c.index, offset))
+			m.hold(second, m.packer.add(m.waiting[second], l, c.index))
 			c.first = cmp.Or(c.first, second)
 			c.reached, c.last = min(c.last, second), second
 			continue
 		}
-		c.late = append(c.late, lateLine{second, packed{}.add(&l, c.index, offset)})
+		c.late = append(c.late, lateLine{second, m.packer.add(nil, l, c.index)})
 		if len(c.late) == lateRunLength {
 			return m.goBack(c)
 		}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"sluice/internal/replay/logformat"
 )
 
 const batchSize = 2048
@@ -15,6 +17,7 @@ const batchSize = 2048
 type Log struct {
 	Name   string
 	Reader io.Reader
+	Layout *logformat.Layout // nil to recognise the format of each line
 }
 
 // A Reader reads logs on a goroutine of its own.
@@ -81,9 +84,17 @@ func (r *Reader) read(ctx context.Context, logs []Log) (err error) {
 		return err
 	}
 	if r.progress.requests.Load() == 0 {
-		return fmt.Errorf("the input has no readable line about a request\n%s", KnownFormats)
+		return r.noRequests()
 	}
 	return send()
+}
+
+func (r *Reader) noRequests() error {
+	example := ""
+	if s, _ := r.Summary(); len(s.Unreadable) > 0 {
+		example = fmt.Sprintf("  %s\n", s.Unreadable[0])
+	}
+	return fmt.Errorf("the input has no readable line about a request\n%s%s", example, logformat.Help)
 }
 
 // BytesOf estimates how many bytes of input held the first so many requests.
@@ -97,8 +108,8 @@ func (r *Reader) BytesOf(requests int64) int64 {
 func (r *Reader) Summary() (Summary, error) {
 	s := Summary{Unreadable: []Unreadable{}, Late: r.merger.late, Jumps: r.merger.jumps}
 	for _, c := range r.merger.cursors {
-		s.Logs, s.Skipped = append(s.Logs, c.LogSummary), s.Skipped+c.skipped
-		s.Unreadable = append(s.Unreadable, c.samples[:min(len(c.samples), maxSamples-len(s.Unreadable))]...)
+		s.Logs, s.Skipped = append(s.Logs, c.LogSummary), s.Skipped+c.skipped.count
+		s.Unreadable = append(s.Unreadable, c.skipped.samples[:min(len(c.skipped.samples), maxSamples-len(s.Unreadable))]...)
 	}
 	return s, r.err
 }

@@ -7,27 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"sluice/internal/terminal"
-)
-
-const (
-	maxLine      = 64 << 10
-	maxSamples   = 5   // unreadable lines that the report shows
-	sampleLength = 100 // characters of each
+	"sluice/internal/replay/logformat"
 )
 
 // KnownFormats is the help that follows an error about a log's format.
-const KnownFormats = `replay reads these formats, plain or gzipped:
-  Common    203.0.113.7 - - [02/Jan/2026:15:04:05 +0000] "GET /path HTTP/1.1" 200 512
-  Combined  the same with more fields after it, and perhaps a virtual host before it
-  Sluice    its own log, written with log: {format: json, access: all}`
+const KnownFormats = logformat.Help
 
 // progress counts the input so far, for another goroutine to display.
 type progress struct{ bytes, requests atomic.Int64 }
@@ -48,12 +37,15 @@ type source struct {
 	LogSummary
 	text     *bufio.Scanner
 	progress *progress
-	parser   parser
+	parser   logformat.Parser
 
 	continued, unfinished bool // the text in hand lacks the start, or the end, of its line
 
-	lines, skipped int64
-	samples        []Unreadable
+	lines     int64
+	own       bool // some request is from Sluice's own log
+	skipped   skippedLines
+	messages  skippedLines // lines that are harmless if the log is Sluice's, and skipped if not
+	otherJSON bool         // some line is the JSON of an unknown program
 }
 
 func openSource(log Log, m *progress) (*source, error) {
@@ -67,8 +59,8 @@ func openSource(log Log, m *progress) (*source, error) {
 		return nil, fmt.Errorf("cannot read %s: %w", log.Name, err)
 	}
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	s := &source{LogSummary: LogSummary{Name: log.Name}, text: bufio.NewScanner(text), progress: m}
-	s.text.Buffer(nil, maxLine)
+	s := &source{LogSummary: LogSummary{Name: log.Name}, text: bufio.NewScanner(text), progress: m, parser: logformat.Parser{Layout: log.Layout}}
+	s.text.Buffer(nil, logformat.MaxLine)
 	s.text.Split(s.split)
 	return s, nil
 }
@@ -81,7 +73,7 @@ func (s *source) split(data []byte, atEOF bool) (advance int, text []byte, err e
 		text, ended = text[:i], true
 	}
 	ended = ended || atEOF && len(data) > 0
-	if !ended && len(data) < maxLine {
+	if !ended && len(data) < logformat.MaxLine {
 		return 0, nil, nil
 	}
 	s.continued, s.unfinished = s.unfinished, !ended
@@ -89,9 +81,9 @@ func (s *source) split(data []byte, atEOF bool) (advance int, text []byte, err e
 }
 
 // next reads the next request into l. It returns io.EOF after the last.
-func (s *source) next(l *line) error {
+func (s *source) next(l *logformat.Request) error {
 	for s.text.Scan() {
-		if !s.continued && s.accept(s.text.Bytes(), l) {
+		if !s.continued && s.accept(s.text.Text(), l) {
 			return nil
 		}
 	}
@@ -102,59 +94,41 @@ func (s *source) next(l *line) error {
 }
 
 // accept reports whether text is a request.
-func (s *source) accept(text []byte, l *line) bool {
+func (s *source) accept(text string, r *logformat.Request) bool {
 	s.lines++
-	err := errTooLong
+	err := logformat.ErrTooLong
 	if !s.unfinished {
-		err = s.parser.parse(text, l)
+		err = s.parser.Parse(text, r)
 	}
-	if err != nil {
-		if !errors.Is(err, errNoRequest) {
-			s.skip(text, err)
+	switch {
+	case err == nil:
+		s.Requests++
+		s.progress.requests.Add(1)
+		s.own = s.own || r.Flags.Has(logformat.Own)
+		if r.Flags.Has(logformat.OverLimit) {
+			s.OverLimit++
 		}
-		return false
+	case errors.Is(err, logformat.ErrMessage):
+		s.messages.add(s.Name, s.lines, text, err)
+	case !errors.Is(err, logformat.ErrNoRequest):
+		s.otherJSON = s.otherJSON || errors.Is(err, logformat.ErrOtherJSON)
+		s.skipped.add(s.Name, s.lines, text, err)
 	}
-	s.Requests++
-	s.progress.requests.Add(1)
-	if l.overLimit {
-		s.OverLimit++
-	}
-	return true
+	return err == nil
 }
 
-func (s *source) skip(text []byte, why error) {
-	s.skipped++
-	if len(s.samples) < maxSamples {
-		s.samples = append(s.samples, Unreadable{File: s.Name, Line: s.lines, Reason: why.Error(), Text: excerpt(text)})
-	}
-}
-
-// end returns io.EOF, unless the log has unreadable lines and no other. A log
-// that is merely empty is usual just after a rotation.
+// end returns io.EOF, unless the log has unreadable lines and no other. Two kinds
+// of log without requests are usual beside others: one that is empty after a
+// rotation, and the JSON of a container that serves no HTTP.
 func (s *source) end() error {
-	if s.Requests > 0 || s.skipped == 0 {
-		return io.EOF
+	if text := s.parser.Unfinished(); text != "" {
+		s.skipped.add(s.Name, s.lines, text, errors.New("the line's last piece is missing"))
 	}
-	return fmt.Errorf("%s has no readable line\n  %s\n%s", s.Name, s.samples[0], KnownFormats)
-}
-
-// Unreadable is a line that was skipped.
-type Unreadable struct {
-	File   string `json:"file"`
-	Line   int64  `json:"line"`
-	Reason string `json:"reason"`
-	Text   string `json:"text"` // its start, with unprintable characters escaped
-}
-
-func (u Unreadable) String() string {
-	return fmt.Sprintf("%s:%d: %s: %s", terminal.Escape(u.File), u.Line, u.Reason, u.Text)
-}
-
-// excerpt returns the start of a line, fit to print.
-func excerpt(text []byte) string {
-	shown := []rune(terminal.Escape(strings.TrimRight(string(text[:min(len(text), utf8.UTFMax*sampleLength)]), "\r\n")))
-	if len(shown) > sampleLength {
-		return string(shown[:sampleLength]) + "…"
+	if s.Requests == 0 && s.skipped.count > 0 && !s.otherJSON && s.messages.count == 0 {
+		return fmt.Errorf("%s has no readable line\n  %s\n%s", s.Name, s.skipped.samples[0], logformat.Help)
 	}
-	return string(shown)
+	if !s.own {
+		s.skipped.merge(s.messages)
+	}
+	return io.EOF
 }
