@@ -75,13 +75,28 @@ func TestReplayPrintsAReportFromStdin(t *testing.T) {
 	}
 }
 
+func TestReplayReadsALayoutFromNginxConf(t *testing.T) {
+	t.Parallel()
+	const format = `log_format lb '$remote_addr $host [$time_local] '
+		'"$request" $status "$http_x_forwarded_for"';`
+	line := func(client string) string {
+		return `web-1  | 10.0.0.1 example.com [02/Jan/2026:10:00:00 +0100] "GET /a HTTP/1.1" 200 "` + client + "\"\n"
+	}
+	report := replayJSON(t, harness.File("config.yaml", "clients: {trusted_proxies: [10.0.0.1]}"+replayConfig),
+		harness.Stdin(strings.Repeat(line("192.0.2.1"), 4)+line("192.0.2.2")), harness.Args("replay", "--json", "--format", format))
+	if got, want := fmt.Sprint(report.Limits), "[{per-ip  5 1 [{192.0.2.1}]}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestReplayExplainsBadInput(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
-		"a.log error.log": "error.log has no readable line\n  error.log:1: not in a known format: oops\nreplay reads these formats",
-		"a.log gone.log":  "gone.log: no such file",
-		"a.log ./a.log":   "a.log and ./a.log are the same file",
-		".":               ". is a directory",
+		"a.log error.log":   "error.log has no readable line\n  error.log:1: not in a known format: oops\nreplay reads these formats",
+		"a.log gone.log":    "gone.log: no such file",
+		"a.log ./a.log":     "a.log and ./a.log are the same file",
+		"--format %h a.log": "cannot use --format: it has no nginx variable",
+		".":                 ". is a directory",
 	} {
 		result := harness.RunWith(t, harness.File("config.yaml", replayConfig), harness.Args(strings.Fields("replay "+args)...),
 			harness.File("a.log", replayLines(1, "192.0.2.1", 0)), harness.File("error.log", "oops\n"))

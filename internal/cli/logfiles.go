@@ -8,14 +8,16 @@ import (
 
 	"golang.org/x/term"
 
-	"sluice/internal/replay"
+	"sluice/internal/replay/accesslog"
+	"sluice/internal/replay/logformat"
 )
 
 // logFiles are the open inputs of a replay.
 type logFiles struct {
-	logs  []replay.Log
-	files []*os.File
-	infos []os.FileInfo
+	logs   []accesslog.Log
+	layout *logformat.Layout // from --format
+	files  []*os.File
+	infos  []os.FileInfo
 }
 
 func (l *logFiles) open(paths []string) error {
@@ -51,7 +53,7 @@ func (l *logFiles) add(path string) (err error) {
 	if i := slices.IndexFunc(l.infos, func(other os.FileInfo) bool { return os.SameFile(info, other) }); i >= 0 {
 		return fmt.Errorf("%s and %s are the same file: name it once, or its requests count twice", l.logs[i].Name, path)
 	}
-	l.logs, l.infos = append(l.logs, replay.Log{Name: path, Reader: file}), append(l.infos, info)
+	l.logs, l.infos = append(l.logs, accesslog.Log{Name: path, Reader: file, Layout: l.layout}), append(l.infos, info)
 	return nil
 }
 

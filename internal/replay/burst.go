@@ -35,15 +35,13 @@ func (b *unlimitedBucket) missing(p refillRate, now int64) int64 {
 	return max(0, b.spent-p.refilled(now-b.since))
 }
 
-// spend returns the burst that a request needs. A request that is refunded
-// needs it too, but its tokens come back at once.
-func (b *unlimitedBucket) spend(p refillRate, now, cost int64, refunded bool) int64 {
+// spend returns the burst that a request needs. That depends on the units reserved
+// for it, while what stays missing afterwards is what it was really charged.
+func (b *unlimitedBucket) spend(p refillRate, now, reserved, charged int64) int64 {
 	missing := b.missing(p, now)
 	if missing == 0 {
 		b.since, b.spent = now, 0
 	}
-	if !refunded {
-		b.spent += cost
-	}
-	return missing + cost
+	b.spent = min(b.spent+charged, math.MaxInt64/2)
+	return missing + reserved
 }

@@ -21,13 +21,13 @@ type client struct {
 }
 
 // spend charges a request to the client's bucket for a scope.
-func (c *client) spend(p refillRate, scope string, now, cost int64, refunded bool) {
+func (c *client) spend(p refillRate, scope string, now, reserved, charged int64) {
 	i := slices.IndexFunc(c.buckets, func(b unlimitedBucket) bool { return b.scope == scope })
 	if i < 0 {
 		i = len(c.buckets)
 		c.buckets = append(c.buckets, unlimitedBucket{scope: scope})
 	}
-	c.peak = max(c.peak, c.buckets[i].spend(p, now, cost, refunded))
+	c.peak = max(c.peak, c.buckets[i].spend(p, now, reserved, charged))
 }
 
 func (c *client) idle(p refillRate, now int64) bool {

@@ -15,7 +15,7 @@ func TestClientTableHoldsLittleMoreThanItsActiveClients(t *testing.T) {
 	s := newClientTable(refillRate{1, 1}, size)
 	for i := range clients {
 		now := int64(i) * 1000 // each is active for a second, so 1,000 are at any time
-		s.client(address(i), now).spend(s.rate, "", now, 1, false)
+		s.client(address(i), now).spend(s.rate, "", now, 1, 1)
 		if len(s.clients) > 2000 {
 			t.Fatalf("after %d clients it holds %d", i, len(s.clients))
 		}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"time"
 
 	"sluice/internal/replay/accesslog"
+	"sluice/internal/replay/logformat"
 	"sluice/limit"
 	"sluice/proxy/policy"
 	"sluice/proxy/request"
@@ -25,6 +27,7 @@ type engine struct {
 	second, first, last int64 // Unix seconds
 	step                int64 // the width of the timelines' slots
 	request             request.Request
+	headers             headerBuilder
 	queue               [maxTrials]queuedRequest
 	trials              [maxTrials]limit.Trial
 	queued              int // how many of queue and trials are in use
@@ -33,6 +36,7 @@ type engine struct {
 	senders clientTable
 	limits  []*limitStats
 	statsOf map[*limit.Limit]*limitStats
+	load    loadStats
 	gaps    logGaps
 }
 
@@ -40,6 +44,7 @@ func newEngine(table *policy.Table, host string, maxClients int) *engine {
 	config := table.Config()
 	e := &engine{
 		table: table, host: host, simulator: limit.NewSimulator(),
+		headers: newHeaderBuilder(table.Addresses().Header()), load: newLoadStats(),
 		first: math.MaxInt64, senders: newClientTable(refillRate{}, maxClients), statsOf: map[*limit.Limit]*limitStats{},
 	}
 	for i := range e.queue {
@@ -60,6 +65,7 @@ func newEngine(table *policy.Table, host string, maxClients int) *engine {
 	for _, plan := range config.Plans {
 		add(plan.Rules, plan.Name)
 	}
+	e.gaps = newLogGaps(&config.Clients, e.limits)
 	return e
 }
 
@@ -93,31 +99,62 @@ func (e *engine) advance(second int64) {
 // match finds a request's charges and queues it, unless it has none.
 func (e *engine) match(in *accesslog.Entry) {
 	e.totals.Requests++
-	if in.Method == "" {
+	e.request = request.Request{
+		Method: in.Method, Host: cmp.Or(in.Host, e.host), Target: in.Target, Header: e.headers.build(in),
+		Peer: in.Addr, Time: time.UnixMicro(in.At), KeyID: in.KeyID, Masked: in.Flags.Has(logformat.Own),
+	}
+	client := e.table.Addresses().Identify(&e.request)
+	e.load.count(in, client.Addr)
+	switch {
+	case in.Method == "":
 		e.totals.countOther(policy.BadPath)
 		return
-	}
-	e.request = request.Request{
-		Method: in.Method, Host: cmp.Or(in.Host, e.host), Target: in.Target,
-		Peer: in.Addr, Time: time.UnixMicro(in.At), KeyID: in.KeyID, Masked: in.Masked,
+	case in.Method == http.MethodOptions && in.Target == "*": // the server answers this itself, before any route
+		e.totals.countAllowed(0, false)
+		return
 	}
 	p := &e.queue[e.queued]
 	p.at, p.status, p.name = in.At, in.Status, in.Name
 	m := &p.match
-	e.table.Match(&e.request, m)
-	e.countGaps(m)
-	// A concurrency limit depends on how long requests last.
-	m.Charges = slices.DeleteFunc(m.Charges, func(c policy.Charge) bool { return !e.statsOf[c.Limit].simulated })
+	e.table.MatchFrom(client, &e.request, m)
+	e.countGaps(in, m)
+	m.Charges = slices.DeleteFunc(m.Charges, func(c policy.Charge) bool { return !e.statsFor(&c, m.Plan).simulated })
 	if len(m.Charges) == 0 {
 		e.count(p, &limit.Decision{Allowed: true})
 		return
 	}
-	trial := &e.trials[e.queued]
+	e.enqueue(p, in)
+}
+
+// enqueue makes the trial for a request, with the real costs that its line tells.
+func (e *engine) enqueue(p *queuedRequest, in *accesslog.Entry) {
+	m, trial := &p.match, &e.trials[e.queued]
 	trial.Charges, trial.After, trial.Cost = m.Charges.AppendTo(trial.Charges[:0]), time.Duration(in.At%1e6)*time.Microsecond, nil
-	if slices.ContainsFunc(m.Charges, func(c policy.Charge) bool { return len(c.Rule.RefundOn) > 0 }) {
-		trial.Cost = p.boundCost
+	for i := range m.Charges {
+		c := &m.Charges[i]
+		if c.Rule.CostFrom != nil && m.Verdict == policy.Forward {
+			e.statsFor(c, m.Plan).costParts.measure(c, in)
+		}
+		if c.Measured || len(c.Rule.RefundOn) > 0 || len(c.Rule.CountOn) > 0 {
+			trial.Cost = p.boundCost
+		}
 	}
 	e.queued++
+}
+
+// statsFor returns the figures that a charge counts in. A size that the config does
+// not list, such as that for preflights, counts under the limit that it comes from.
+func (e *engine) statsFor(c *policy.Charge, plan string) *limitStats {
+	if t := e.statsOf[c.Limit]; t != nil {
+		return t
+	}
+	var found *limitStats
+	for _, t := range e.limits {
+		if t.rule.Name == c.Rule.Name && (found == nil || t.plan != "" && t.plan == plan) {
+			found = t
+		}
+	}
+	return found
 }
 
 func (e *engine) decide() error {
@@ -139,7 +176,7 @@ func (e *engine) count(p *queuedRequest, d *limit.Decision) {
 	charges := p.match.Charges
 	charges.SetStates(d.States)
 	for i := range charges {
-		t := e.statsOf[charges[i].Limit]
+		t := e.statsFor(&charges[i], p.match.Plan)
 		t.timeline.widen(e.step)
 		t.count(p, i)
 	}
@@ -158,7 +195,7 @@ func (e *engine) count(p *queuedRequest, d *limit.Decision) {
 
 func (e *engine) report() *Report {
 	r := &Report{
-		Totals: e.totals, Clients: e.senders.counts(), Limits: []LimitReport{},
+		Totals: e.totals, Clients: e.senders.counts(), Heaviest: e.load.report(), Limits: []LimitReport{},
 		From: time.Unix(e.first, 0).UTC(), To: time.Unix(e.last, 0).UTC(),
 	}
 	for _, t := range e.limits {

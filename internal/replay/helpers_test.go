@@ -49,9 +49,9 @@ func repeat(n int, at time.Duration, client string) (hits []hit) {
 	return hits
 }
 
-func textLogs(texts ...string) (logs []Log) {
+func textLogs(texts ...string) (logs []accesslog.Log) {
 	for i, text := range texts {
-		logs = append(logs, Log{Name: fmt.Sprintf("%d.log", i), Reader: strings.NewReader(text)})
+		logs = append(logs, accesslog.Log{Name: fmt.Sprintf("%d.log", i), Reader: strings.NewReader(text)})
 	}
 	return logs
 }

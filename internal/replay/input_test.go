@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"sluice/internal/replay/accesslog"
+	"sluice/internal/replay/logformat"
 )
 
 func gzipped(text string) string {
@@ -71,9 +72,9 @@ func TestBadLogsAreErrors(t *testing.T) {
 		texts []string
 		want  string
 	}{
-		{[]string{good, "\nhello\n"}, "1.log has no readable line\n  1.log:2: not in a known format: hello\n" + accesslog.KnownFormats},
-		{[]string{"", "\n"}, "the input has no readable line about a request\n" + accesslog.KnownFormats},
-		{[]string{`{"a":1}`}, "the input has no readable line about a request\n  0.log:1: JSON that is not a request in a known format: {\"a\":1}\n" + accesslog.KnownFormats},
+		{[]string{good, "\nhello\n"}, "1.log has no readable line\n  1.log:2: not in a known format: hello\n" + logformat.Help},
+		{[]string{"", "\n"}, "the input has no readable line about a request\n" + logformat.Help},
+		{[]string{`{"a":1}`}, "the input has no readable line about a request\n  0.log:1: JSON that is not a request in a known format: {\"a\":1}\n" + logformat.Help},
 		{[]string{zipped[:len(zipped)-4]}, "cannot read 0.log after line 3: unexpected EOF"},
 		{[]string{"\x1f\x8b is all it has of gzip"}, "cannot read 0.log: gzip: invalid header"},
 	} {
@@ -93,7 +94,7 @@ func TestProgressAndCancelWhileTheInputStalls(t *testing.T) {
 		defer cancel()
 		var seen []int64
 		_, err := Run(ctx, Options{
-			Table: table, Logs: []Log{{Name: "stdin", Reader: io.MultiReader(strings.NewReader(text), stalled)}},
+			Table: table, Logs: []accesslog.Log{{Name: "stdin", Reader: io.MultiReader(strings.NewReader(text), stalled)}},
 			Progress: func(bytes, requests int64) { seen = append(seen, bytes, requests) },
 		})
 		equal(t, "cancelled", errors.Is(err, context.DeadlineExceeded), true)

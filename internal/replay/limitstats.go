@@ -13,8 +13,10 @@ type limitStats struct {
 	plan        string // the plan that resized the limit, if any
 	simulated   bool
 	tokenBucket bool
+	costParts   costParts
 
 	requests, refused, banned int64
+	unmeasured                int64 // requests whose line does not tell the cost that cost_from asks for
 
 	clients  clientTable
 	everyone client // owns the bucket when all clients share the bucket
@@ -24,7 +26,7 @@ type limitStats struct {
 func newLimitStats(rule *policy.Rule, plan string, maxClients int) *limitStats {
 	spec := rule.Limit.Spec()
 	t := &limitStats{
-		rule: rule, plan: plan,
+		rule: rule, plan: plan, costParts: costPartsOf(rule.CostFrom),
 		simulated: spec.Algorithm != limit.Concurrency, tokenBucket: spec.Algorithm == limit.TokenBucket,
 	}
 	var p refillRate
@@ -45,8 +47,8 @@ func (t *limitStats) count(p *queuedRequest, i int) {
 		c = t.clients.client(p.displayName(charge.Client), now)
 		owner = c
 	}
-	if t.tokenBucket {
-		owner.spend(t.clients.rate, charge.Scope, now, charge.Cost, p.realCost(i) == 0)
+	if t.tokenBucket && charge.Limit == t.rule.Limit {
+		owner.spend(t.clients.rate, charge.Scope, now, charge.Cost, p.realCost(i))
 	}
 
 	// A path with two readings may meet two buckets of one limit, and is still one request.
@@ -61,6 +63,9 @@ func (t *limitStats) count(p *queuedRequest, i int) {
 		t.requests++
 		c.requests++
 		slot.requests++
+		if charge.Rule.CostFrom != nil && !charge.Measured && p.match.Verdict == policy.Forward {
+			t.unmeasured++
+		}
 	}
 	if charge.State.Refused && !refused {
 		t.refused++
@@ -81,9 +86,10 @@ func (t *limitStats) resetBuckets() {
 
 // report covers first to last, in Unix seconds.
 func (t *limitStats) report(first, last int64) LimitReport {
-	spec := t.rule.Limit.Spec()
+	spec, described := t.rule.Limit.Spec(), *t.rule
+	described.Shadow = false // the report says that in a field of its own
 	r := LimitReport{
-		Name: spec.Name, Plan: t.plan, Algorithm: spec.Algorithm.String(), Description: t.rule.Limit.Describe(),
+		Name: spec.Name, Plan: t.plan, Algorithm: spec.Algorithm.String(), Description: described.Describe(),
 		Rate: spec.Rate.String(), Burst: spec.Burst, Per: t.rule.Per.Names(), Shadow: spec.Shadow,
 		Requests: t.requests, Refused: t.refused, Banned: t.banned,
 		Clients: t.clients.counts(), HardestHit: t.clients.hardestHit(hardestHit), Timeline: t.timeline.report(first, last),

@@ -8,36 +8,10 @@ import (
 	"sluice/internal/replay/accesslog"
 	"sluice/internal/terminal"
 	"sluice/proxy/policy"
+	"sluice/proxy/policy/condition"
 	"sluice/proxy/request"
 	"sluice/proxy/route"
 )
-
-// logGaps count the signs that a log lacks something that the config relies on.
-type logGaps struct {
-	subsecond   bool   // some time has a fraction of a second
-	hostless    int64  // requests with no host
-	viaProxy    int64  // requests whose address is a trusted proxy's
-	unknownKeys int64  // requests with a key id that is not valid now
-	keyed       int64  // requests with a valid key
-	evictions   uint64 // by the simulators before the current one
-}
-
-// countGaps counts what the log lacks for the request that was matched last.
-func (e *engine) countGaps(m *policy.Match) {
-	r, d := &e.request, &e.gaps
-	d.subsecond = d.subsecond || r.Time.Nanosecond() != 0
-	if r.Host == "" {
-		d.hostless++
-	}
-	if e.table.Addresses().Trusts(m.Client.Addr) {
-		d.viaProxy++
-	}
-	if m.Client.KeyID != "" {
-		d.keyed++
-	} else if r.KeyID != "" {
-		d.unknownKeys++
-	}
-}
 
 type noteList []string
 
@@ -53,7 +27,7 @@ func notes(report *Report, e *engine, input accesslog.Summary) []string {
 	n.onInput(input)
 	n.onRequests(e)
 	for _, t := range e.limits {
-		n.onLimit(t, e.gaps)
+		n.onLimit(t, &e.gaps)
 	}
 	n.onEstimates(report)
 	n.add(e.gaps.evictions+e.simulator.Evictions() > 0, "More than a million buckets were in use at once, so the lightly spent "+
@@ -75,41 +49,69 @@ func (n *noteList) onInput(input accesslog.Summary) {
 }
 
 func (n *noteList) onRequests(e *engine) {
-	config, d := e.table.Config(), e.gaps
+	config, d := e.table.Config(), &e.gaps
 	byHost := slices.ContainsFunc(config.Routes, func(r policy.Route) bool { return r.Host != "" })
 	n.add(byHost && d.hostless > 0, "The log names no host for %s, so routes with a host could not match. Give one with --host.",
 		plural(d.hostless, "request"))
-	n.add(d.viaProxy > 0, "The address of %s is in trusted_proxies. A log has no forwarding headers, so the proxy counts as one client.",
-		plural(d.viaProxy, "request"))
+	n.add(d.viaProxy > 0, "The address of %s is in trusted_proxies. The log does not give the address behind it, so the proxy counts "+
+		"as one client. If the lines hold the forwarding header, name it with --format.", plural(d.viaProxy, "request"))
+	n.add(d.listed > 0, "The log gives a list of addresses for %s. The last one counts as the client, since it is not in trusted_proxies.",
+		plural(d.listed, "request"))
+	n.onConditions("clients.block or clients.exempt", clientPlaces(&config.Clients), d)
 	byKey := slices.ContainsFunc(config.Routes, func(r policy.Route) bool { return r.APIKey >= route.KeyOptional })
 	n.add(byKey && d.keyed+d.unknownKeys == 0, "The log shows no API key, so every request was replayed without one. "+
 		"Sluice's own JSON log records key ids.")
 	n.add(d.unknownKeys > 0, "The key id of %s is unknown, or of no use on its route, and was left out.", plural(d.unknownKeys, "request"))
 	n.add(!d.subsecond, "The log's times are whole seconds, so the requests of one second arrive together. "+
-		"That can overstate refusals and bursts, by up to a second's worth of the rate.")
+		"That alone can overstate refusals and bursts by up to a second's worth of the rate.")
+	n.add(d.mayBeEnd > 0, "The log gives no duration for %s. Apache logs when a request arrived, but nginx and IIS log when it ended. "+
+		"In their logs, requests that a slow backend held up seem to arrive together, so refusals and bursts can be far too high. "+
+		"To avoid that, log $request_time or time-taken.", plural(d.mayBeEnd, "request"))
 }
 
-func (n *noteList) onLimit(t *limitStats, d logGaps) {
-	name := title(t.rule.Limit.Name(), t.plan)
-	n.add(!t.simulated, "%s is left out: a concurrency limit depends on which requests overlap, and a log does not show that.", name)
+func (n *noteList) onLimit(t *limitStats, d *logGaps) {
+	rule, name := t.rule, title(t.rule.Name, t.plan)
+	if !t.simulated {
+		n.add(true, "%s is left out: a concurrency limit depends on which requests overlap, and a log does not show that.", name)
+		return
+	}
+	n.onConditions(name, append(condition.Places(rule.When), condition.Places(rule.Unless)...), d)
 	if t.requests == 0 {
 		return
 	}
-	var missing []string
-	for _, place := range t.rule.Per.Places() {
-		switch _, inTarget := place.(request.Parameter); {
-		case strings.EqualFold(place.String(), "header:Host"):
-			n.add(d.hostless > 0, "%s is per host, and the log names none for %s. The client's address stands in, unless you give one with --host.",
-				name, plural(d.hostless, "request"))
-		case !inTarget:
-			missing = append(missing, place.String())
-		}
+	n.onPer(name, rule.Per, d)
+	n.add(!d.anyStatus && len(rule.CountOn)+len(rule.RefundOn) > 0, "%s depends on the response's status, which the log does not hold.", name)
+	if t.unmeasured > 0 {
+		n.add(true, "%s takes its cost from %s, which the log does not give for %s. Each was charged its route's cost.",
+			name, rule.CostFrom, plural(t.unmeasured, "request"))
 	}
-	n.add(len(missing) > 0, "%s is per %s, which a log does not hold. The client's address stands in for the value.",
-		name, strings.Join(missing, " and "))
-	spec := t.rule.Limit.Spec()
+	n.add(rule.Challenge && t.refused > 0, "%s has a challenge, which cannot be replayed. Its refusals include browsers that would have solved it.", name)
+	spec := rule.Limit.Spec()
 	n.add(spec.Initial != nil && *spec.Initial < spec.Burst,
 		"The smallest bursts of %s are for a bucket that starts full, without its initial setting.", name)
+}
+
+// onConditions is about the conditions of a limit or a list of clients, which read the given places.
+func (n *noteList) onConditions(owner string, places []request.Place, d *logGaps) {
+	missing := d.missing(places)
+	n.add(len(missing) > 0, "A condition of %s reads %s, which the log does not hold. Every request was tested without it.",
+		owner, strings.Join(missing, " and "))
+	n.add(d.hostless > 0 && slices.ContainsFunc(places, isHost),
+		"A condition of %s reads the host, and the log names none for %s. Give one with --host.", owner, plural(d.hostless, "request"))
+}
+
+func (n *noteList) onPer(name string, per policy.Per, d *logGaps) {
+	n.add(d.hostless > 0 && slices.ContainsFunc(per.Places(), isHost),
+		"%s is per host, and the log names none for %s. The client's address stands in, unless you give one with --host.",
+		name, plural(d.hostless, "request"))
+	missing := d.missing(per.Places())
+	for _, source := range per.Names() {
+		if strings.HasPrefix(source, "body:") {
+			missing = append(missing, source)
+		}
+	}
+	n.add(len(missing) > 0, "%s is per %s, which the log does not hold. The client's address stands in for the value.",
+		name, strings.Join(missing, " and "))
 }
 
 func (n *noteList) onEstimates(report *Report) {

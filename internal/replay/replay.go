@@ -15,14 +15,11 @@ import (
 
 const progressInterval = 200 * time.Millisecond
 
-// A Log is one input: a file or a stream, plain or gzipped.
-type Log = accesslog.Log
-
 // Options are the inputs of a replay.
 type Options struct {
 	Table *policy.Table
-	Logs  []Log  // in any order
-	Host  string // the host of requests whose line names none
+	Logs  []accesslog.Log // in any order
+	Host  string          // the host of requests whose line names none
 
 	// Progress, if set, is called a few times a second on Run's goroutine, with
 	// the requests replayed so far and about how many bytes of the Logs they took.

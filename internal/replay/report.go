@@ -17,6 +17,7 @@ type Report struct {
 	Clients
 	From       time.Time              `json:"from"`
 	To         time.Time              `json:"to"`
+	Heaviest   Heaviest               `json:"heaviest"`
 	Limits     []LimitReport          `json:"limits"`
 	Unreadable []accesslog.Unreadable `json:"unreadable"` // the first few
 	Notes      []string               `json:"notes"`      // what the figures leave out or only estimate
@@ -57,7 +58,7 @@ func (t *Totals) countOther(verdict policy.Verdict) {
 	switch verdict {
 	case policy.NoRoute:
 		t.NoRoute++
-	case policy.Blocked:
+	case policy.Blocked, policy.Suspended:
 		t.Blocked++
 	case policy.NeedsKey:
 		t.Unauthorized++

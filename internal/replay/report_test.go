@@ -63,13 +63,26 @@ trial [shadow], per ip: at most 3 in any minute
 unused, per ip: 1 at once, then 1 a second
   No request met this limit.
 
+Heaviest networks
+            requests
+            9  60.0%  192.0.2.0/24
+            1   6.7%  2001:db8::/48
+
+Heaviest agents
+            requests
+           15   100%  Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0
+
 Skipped 1 unreadable line
   0.log:15: not in a known format: junk
 
 Notes
   - The log's times are whole seconds, so the requests of one second arrive
-    together. That can overstate refusals and bursts, by up to a second's worth
-    of the rate.
+    together. That alone can overstate refusals and bursts by up to a second's
+    worth of the rate.
+  - The log gives no duration for 15 requests. Apache logs when a request
+    arrived, but nginx and IIS log when it ended. In their logs, requests that a
+    slow backend held up seem to arrive together, so refusals and bursts can be
+    far too high. To avoid that, log $request_time or time-taken.
   - slots is left out: a concurrency limit depends on which requests overlap,
     and a log does not show that.
 `)
@@ -109,10 +122,11 @@ routes: [{backend: demo, limits: [a]}, {host: example.com, backend: demo, limits
 		"The key id of 1 request is unknown",
 		"a is per header:X-Tenant and cookie:session",
 		"without its initial setting",
+		"no duration for 2 requests",
 	} {
 		wantNote(t, report, text)
 	}
-	equal(t, "notes", len(report.Notes), 7)
+	equal(t, "notes", len(report.Notes), 8)
 }
 
 func TestOwnLogOfRefusalsAloneGetsANote(t *testing.T) {
@@ -146,5 +160,5 @@ func TestLimitPerHostGetsANoteOnlyIfTheLogHasNoHost(t *testing.T) {
 	t.Parallel()
 	yaml, line := oneLimit(`rate: 1/s, per: "header:Host"`), logText(repeat(1, time.Millisecond, "192.0.2.1"))
 	wantNote(t, replayTexts(t, yaml, line), "a is per host, and the log names none for 1 request")
-	equal(t, "notes", replayTexts(t, yaml, "example.com:80 "+line).Notes, []string{})
+	equal(t, "notes", replayTexts(t, yaml, "example.com:80 "+strings.TrimSpace(line)+" 0.000").Notes, []string{})
 }

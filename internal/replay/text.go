@@ -18,6 +18,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	for i := range r.Limits {
 		p.limit(&r.Limits[i])
 	}
+	p.loads("Heaviest networks", r.Heaviest.Networks, r)
+	p.loads("Heaviest agents", r.Heaviest.Agents, r)
 	p.unreadable(r)
 	if len(r.Notes) > 0 {
 		p.line("\nNotes")

@@ -14,8 +14,7 @@ import (
 // strings share the memory of a whole second of the log, so clone those that are kept.
 type Entry struct {
 	logformat.Request
-	Masked bool
-	log    int // index of the log that it came from
+	log int // index of the log that it came from
 }
 
 // packed holds requests as varints and counted bytes. Minutes of a busy log
@@ -39,7 +38,7 @@ func (w *packer) add(p packed, r *logformat.Request, log int) packed {
 	for _, n := range [...]int64{r.At % 1e6, int64(log), int64(r.Status), r.Bytes, int64(r.Duration), int64(r.Flags), int64(len(r.Headers))} {
 		p = binary.AppendVarint(p, n)
 	}
-	for _, text := range [...]string{string(r.Addr.AsSlice()), r.Name, r.Forwarded, r.Host, r.Method, r.Target, r.KeyID} {
+	for _, text := range [...]string{string(r.Addr.AsSlice()), r.Name, r.Forwarded, r.Host, r.Method, r.Target, r.KeyID, r.Units} {
 		p = w.addText(p, text)
 	}
 	for _, h := range r.Headers {
@@ -71,10 +70,11 @@ func (p packed) unpack(entries []Entry, second int64) []Entry {
 		var e Entry
 		e.At, e.log, e.Status = second*1e6+u.number(), int(u.number()), int(u.number())
 		e.Bytes, e.Duration, e.Flags = u.number(), time.Duration(u.number()), logformat.Flags(u.number())
-		e.Masked = e.Flags.Has(logformat.Own)
 		count := int(u.number())
 		e.Addr, _ = netip.AddrFromSlice([]byte(u.string()))
-		e.Name, e.Forwarded, e.Host, e.Method, e.Target, e.KeyID = u.string(), u.string(), u.string(), u.string(), u.string(), u.string()
+		for _, text := range [...]*string{&e.Name, &e.Forwarded, &e.Host, &e.Method, &e.Target, &e.KeyID, &e.Units} {
+			*text = u.string()
+		}
 		for range count {
 			headers = append(headers, logformat.Header{Name: u.string(), Value: u.string()})
 		}

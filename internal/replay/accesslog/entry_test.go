@@ -23,7 +23,7 @@ func TestPackingLosesNothing(t *testing.T) {
 				At: int64(second*1e6 + rapid.IntRange(0, 999_999).Draw(r, "at")), Addr: netip.MustParseAddr("2001:db8::7"),
 				Forwarded: text.Draw(r, "forwarded"), Host: text.Draw(r, "host"), Method: "GET", Target: text.Draw(r, "target"), KeyID: text.Draw(r, "key"),
 				Headers: []logformat.Header{{Name: "User-Agent", Value: text.Draw(r, "agent")}},
-				Status:  404, Bytes: rapid.Int64().Draw(r, "bytes"), Duration: time.Duration(rapid.Int64().Draw(r, "duration")), Flags: logformat.Own,
+				Units:   text.Draw(r, "units"), Status: 404, Bytes: rapid.Int64().Draw(r, "bytes"), Duration: time.Duration(rapid.Int64().Draw(r, "duration")), Flags: logformat.Own,
 			}
 			data[second], want[second] = w.add(data[second], &request, 3), append(want[second], request)
 		}

@@ -15,9 +15,6 @@ import (
 	"sluice/internal/replay/logformat"
 )
 
-// KnownFormats is the help that follows an error about a log's format.
-const KnownFormats = logformat.Help
-
 // progress counts the input so far, for another goroutine to display.
 type progress struct{ bytes, requests atomic.Int64 }
 

@@ -91,7 +91,7 @@ func TestVariantsOfFormats(t *testing.T) {
 
 		`2001:db8::7:443 [02/Jan/2026:15:04:05.125] web~ app/s1 1/20/3/-1/5024 -1 0 - - CH-- 1/1/0/0/0 0/0 "GET https://example.com/cut-sho`: `15:04:05.125 2001:db8::7 "example.com" GET "https://example.com/cut-sho" 0 0B 5s []`,
 
-		strings.Replace(testJSON, `"limits"`, `"user_agent":"a b","referer":"r","bytes":7,"duration_ms":1.5,"units":{"bytes":9},"limits"`, 1): `15:04:05.25 2001:db8::7 "api.example" POST "/v1?q=\"x\"" 429 acme 7B 1.5ms [{User-Agent a b} {Referer r}]`,
+		strings.Replace(testJSON, `"limits"`, `"user_agent":"a b","referer":"r","bytes":7,"duration_ms":1.5,"units":{"bytes":9},"shadow"`, 1): `15:04:05.25 2001:db8::7 "api.example" POST "/v1?q=\"x\"" 429 acme 7B 1.5ms [{User-Agent a b} {Referer r}]`,
 	} {
 		wantRead(t, nil, line, want)
 	}

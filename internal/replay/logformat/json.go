@@ -31,6 +31,7 @@ func (p *Parser) parseJSON(line string, r *Request) error {
 func parseSluice(object gjson.Result, r *Request) error {
 	var method, target, addr, status string
 	var arrival float64
+	var refused bool
 	for key, value := range object.ForEach {
 		switch key.Str {
 		case "start":
@@ -55,9 +56,15 @@ func parseSluice(object gjson.Result, r *Request) error {
 			r.setBytes(value.Raw)
 		case "duration_ms":
 			r.Duration = parseDuration(value.Raw, time.Millisecond)
+		case "units":
+			r.Units = value.Raw
 		case "limits", "shadow":
 			r.Flags |= OverLimit
+			refused = refused || key.Str == "limits"
 		}
+	}
+	if refused { // the size and the time are those of the refusal, and say nothing of the backend
+		r.Bytes, r.Duration = Unknown, Unknown
 	}
 	if method == "" {
 		return errRequest

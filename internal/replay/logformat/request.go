@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // Unknown is the Bytes or Duration of a request whose line does not give it.
@@ -31,6 +33,7 @@ type Request struct {
 	// Duration is the backend's time where the log has that, and otherwise the
 	// time of the whole request, or Unknown.
 	Duration time.Duration
+	Units    string // in Sluice's own log, a JSON object: what each limit was charged
 	Flags    Flags
 }
 
@@ -56,6 +59,22 @@ const (
 
 // Has reports whether a flag is set.
 func (f Flags) Has(flag Flags) bool { return f&flag != 0 }
+
+// Header returns the first value of the header with that canonical name.
+func (r *Request) Header(name string) string {
+	for _, h := range r.Headers {
+		if h.Name == name {
+			return h.Value
+		}
+	}
+	return ""
+}
+
+// UnitsOf returns what Sluice charged to a limit, if the line says.
+func (r *Request) UnitsOf(limit string) (units int64, ok bool) {
+	value := gjson.Get(r.Units, gjson.Escape(limit))
+	return max(0, value.Int()), value.Type == gjson.Number
+}
 
 // addHeader ignores the placeholders that logs write for a missing or secret value.
 func (r *Request) addHeader(name, value string) {
