@@ -119,6 +119,7 @@ func (l *Limiter) Stats() Stats {
 	if l.redis != nil {
 		up, all := l.redis.ShardsUp()
 		s.Up, s.Failures = up == all, l.redis.Outages()
+		s.OnFailure, s.Shards, s.ShardsDown = l.onFailure.String(), all, all-up
 	}
 	return s
 }

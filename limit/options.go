@@ -66,6 +66,7 @@ const (
 	Single   = redisconn.Single
 	Sentinel = redisconn.Sentinel
 	Cluster  = redisconn.Cluster
+	Proxy    = redisconn.Proxy
 )
 
 // OnFailure says what happens to requests while Redis cannot decide.
@@ -90,7 +91,7 @@ func (f OnFailure) validate() error {
 
 // Stats are a Limiter's counters since it was opened.
 type Stats struct {
-	Store      string // embedded, single, sentinel or cluster
+	Store      string // embedded, single, sentinel, cluster or proxy
 	Up         bool   // false while Redis, or any shard of it, is known to be down
 	Calls      uint64 // batches sent to a store
 	Decisions  uint64 // decisions and settlements in those batches
@@ -99,4 +100,10 @@ type Stats struct {
 	Failures   uint64 // times that Redis or a shard went down
 	Evictions  uint64 // live buckets that the embedded store dropped when full
 	Buckets    int    // keys in the embedded store
+
+	OnFailure  string // local, allow or deny; empty without Redis
+	Shards     int    // Redis's masters: 1 unless it is a cluster, and 0 without Redis
+	ShardsDown int
+	Uncounted  uint64 // quota units that were admitted, and that Redis lacks or may lack
+	Unsaved    bool   // the last write to the state file failed
 }

@@ -26,7 +26,7 @@ func (l *Limiter) openRedis(o Options) (err error) {
 		return err
 	}
 	mode := o.Conn.Options().Mode
-	l.main = &batch.Store{BatcherFor: l.redis.BatcherFor, BySlot: mode == Cluster, Retry: l.redis.AwaitSlot}
+	l.main = &batch.Store{BatcherFor: l.redis.BatcherFor, BySlot: mode.Sharded(), Retry: l.redis.AwaitSlot}
 	l.storeName, l.onFailure = mode.String(), o.Redis.OnFailure
 	return nil
 }

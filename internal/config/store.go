@@ -41,7 +41,7 @@ func (s redisSettings) read(r *yamldoc.Report, dir *folder) (options *limit.Redi
 	before := r.ErrorCount()
 	o := &limit.RedisOptions{
 		URL:       r.NonEmpty(s.URL),
-		Mode:      yamldoc.Enum(r, s.Mode, limit.Single, limit.Sentinel, limit.Cluster),
+		Mode:      yamldoc.Enum(r, s.Mode, limit.Single, limit.Sentinel, limit.Cluster, limit.Proxy),
 		Prefix:    r.NonEmpty(s.Prefix),
 		OnFailure: yamldoc.Enum(r, s.OnFailure, limit.FailLocal, limit.FailAllow, limit.FailDeny),
 	}

@@ -25,10 +25,16 @@ const (
 	Single Mode = iota
 	Sentinel
 	Cluster
+	// Proxy is one address in front of several shards. The keys of a command must share a
+	// {tag}, a script needs a key, and only commands that name a key are sure to pass.
+	Proxy
 )
 
 // String gives the mode's name in the config.
-func (m Mode) String() string { return [...]string{"single", "sentinel", "cluster"}[m] }
+func (m Mode) String() string { return [...]string{"single", "sentinel", "cluster", "proxy"}[m] }
+
+// Sharded reports whether keys with different {tags} may be on different servers.
+func (m Mode) Sharded() bool { return m == Cluster || m == Proxy }
 
 // Validate reports what is wrong with the options, and takes CAFile from readFile.
 // It never quotes the URL, which may hold a password.

@@ -16,12 +16,13 @@ var urlForms = [...]string{
 	Single:   "redis://HOST:6379/0, rediss://HOST:6379/0 or unix:///PATH",
 	Sentinel: "redis://SENTINEL:26379/0?master_name=NAME&addr=SENTINEL2:26379",
 	Cluster:  "redis://NODE:6379?addr=NODE2:6379",
+	Proxy:    "redis://HOST:6379, rediss://HOST:6379 or unix:///PATH",
 }
 
 // readURL returns where to connect and how to sign in.
 func (o Options) readURL(readFile func(string) ([]byte, error)) (base redis.UniversalOptions, network string, err error) {
 	switch {
-	case o.Mode > Cluster || o.Timeout < 0:
+	case o.Mode > Proxy || o.Timeout < 0:
 		return base, "", errors.New("the Redis mode or timeout is out of range")
 	case strings.ContainsAny(o.Prefix, "{}"):
 		return base, "", fmt.Errorf("the prefix %q would choose the cluster slot: leave out the braces", o.Prefix)

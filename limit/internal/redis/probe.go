@@ -40,6 +40,9 @@ func (sh *shard) probe(client *redisconn.Client) error {
 // Without a cluster they are in two slots, as a batch's keys are.
 func (sh *shard) probeTarget(client *redisconn.Client) (master *redis.Client, keys []string) {
 	prefix := sh.Prefix + string(script.FormatVersion) + "p"
+	if sh.store.options.Mode == redisconn.Proxy {
+		return client.UniversalClient.(*redis.Client), []string{prefix + "{a}a", prefix + "{a}b"}
+	}
 	if client.Cluster == nil {
 		return client.UniversalClient.(*redis.Client), []string{prefix + "{a}", prefix + "{b}"}
 	}

@@ -45,7 +45,7 @@ func (s *Store) newShard(address string, log *zap.Logger) *shard {
 	sh.ctx, sh.cancel = context.WithCancel(s.ctx)
 	sh.Batcher = batch.New(batch.Options{
 		Runner: s.runner, Prefix: s.conn.Prefix(), Clock: s.config.Clock, Counters: s.config.Counters,
-		BySlot: s.options.Mode == redisconn.Cluster, Timeout: s.options.Timeout, PendingWork: s.pending,
+		BySlot: s.options.Mode.Sharded(), Timeout: s.options.Timeout, PendingWork: s.pending,
 		OnFailure: func(cause error) {
 			sh.outage.note(cause)
 			sh.failed <- struct{}{}
