@@ -48,6 +48,12 @@ type StoreStatus struct {
 	Failures   uint64 `json:"failures"`
 	Evictions  uint64 `json:"evictions"`
 	Buckets    int    `json:"buckets"`
+
+	OnFailure  string `json:"on_failure,omitzero"`
+	Shards     int    `json:"shards,omitzero"`
+	ShardsDown int    `json:"shards_down,omitzero"`
+	Uncounted  uint64 `json:"uncounted,omitzero"`
+	Unsaved    bool   `json:"unsaved,omitzero"`
 }
 
 // BackendStatus is the load on one backend.
