@@ -43,9 +43,9 @@ func TestGreedyClientDelaysOnlyItself(t *testing.T) {
 	modest := askAs(t, s, 2)
 	awaitQueue(t, s, 4, 97)
 
-	workers[0].sayHead(emptyOK).expectHead(askedBy(1)).sayHead(emptyOK).expectHead(askedBy(2)).sayHead(emptyOK)
+	workers[0].sayHead(emptyOK).expectHead(askedBy(2)).sayHead(emptyOK)
 	modest.expectStatus(200)
-	for range 95 { // a fifth connection would take some of these away
+	for range 96 { // a fifth connection would take some of these away
 		workers[0].expectHead(askedBy(1)).sayHead(emptyOK)
 	}
 	for _, worker := range workers[1:] {

@@ -146,6 +146,10 @@ login     ip               at most 5 in any 15 minutes; refunds on 302, 500-599
 key-rate  api_key + route  2 at once, then 2 a second; ignores cost; shadow: never refuses
 monthly   api_key          100 each calendar month (UTC)
 
+CLIENTS  ARE THOSE WITH
+blocked  ip 192.0.2.66
+exempt   ip 192.0.2.9
+
 PLAN     HELD BY                          LIMITS
 visitor  0 keys and requests without one  per-ip: 600 at once, then 10 a second
 pro      1 key                            key-rate: 2 at once, then 2 a second
@@ -197,7 +201,7 @@ monthly   acme            10    500 each calendar month (UTC)
 		"GET example.com/v1":          "401",
 		"GET /v1/../login":            "400",
 		"POST /login --ip 192.0.2.66": "403",
-		"POST /login --ip 192.0.2.9":  "exempt from all limits\nLimits:   none",
+		"POST /login --ip 192.0.2.9":  "exempt from all limits\nQueue:    takes turns in the network 192.0.0.0/16, with priority\nLimits:   none",
 	} {
 		expectCommand(t, runInShop(t, strings.Fields("explain "+args)...), 0, says)
 	}

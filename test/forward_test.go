@@ -18,10 +18,10 @@ func TestTargetArrivesByteForByte(t *testing.T) {
 	s := harness.Start(t, `routes: [{path: /, backend: "`+b.URL+`"}, {path: /v1, strip_prefix: true, backend: "`+b.URL+`"}]`)
 	client := dialSocket(t, s.Addr).get("/")
 	backend := b.accept().expectHead("GET / HTTP/1.1 | Host: app.example")
-	roundTrip := func(sent, want string) {
+	roundTrip := func(sent, want string, added ...string) {
 		backend.sayHead(emptyOK)
 		client.expectHead(emptyOK).say("GET " + sent + " HTTP/1.1\r\nHost: App.Example.:81\r\n\r\n")
-		backend.expectHead("GET " + want + " HTTP/1.1 | Host: App.Example.:81")
+		backend.expectHead("GET " + want + " HTTP/1.1 | Host: App.Example.:81" + strings.Join(added, ""))
 	}
 	for _, target := range []string{
 		"/?a=1;b=2", "/?z=1&a=%zz&a", "/a/%2F/b", "/a%2fb|c", "/caf\xc3\xa9/\xff?\xfe", "/a?", "/a??b#c", `/a\b"<>{}^`,
@@ -29,8 +29,8 @@ func TestTargetArrivesByteForByte(t *testing.T) {
 	} {
 		roundTrip(target, target)
 	}
-	roundTrip("/v1/a%2Fb|c?x=1;y", "/a%2Fb|c?x=1;y")
-	roundTrip("/v1?x", "/?x")
+	roundTrip("/v1/a%2Fb|c?x=1;y", "/a%2Fb|c?x=1;y", " | X-Forwarded-Prefix: /v1")
+	roundTrip("/v1?x", "/?x", " | X-Forwarded-Prefix: /v1")
 }
 
 // Each exchange is what the client sends, the backend gets, the backend sends

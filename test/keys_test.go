@@ -72,7 +72,7 @@ func TestRequestsWithoutAValidKeyAreVisitors(t *testing.T) {
 		backend := startMirror(t)
 		s := harness.Start(t, store+backend.config(meteredAPI), harness.File("keys.yaml", acmeKeys("free")))
 		unauthorized := requireStatuses(t, s, "/api", []int{401})
-		expectFields(t, unauthorized.Header, map[string]string{"WWW-Authenticate": "Bearer", "Content-Type": "application/problem+json"})
+		expectFields(t, unauthorized.Header, map[string]string{"WWW-Authenticate": `Bearer realm="api"`, "Content-Type": "application/problem+json"})
 		requireStatuses(t, s, "/api", []int{401}, "X-API-Key: expired-s3cret")
 		requireStatuses(t, s, "/usage", []int{401}, "X-API-Key: guess-1")
 
@@ -103,9 +103,9 @@ routes:
   - {host: other.test, backend: MIRROR}
 `), harness.File("keys.yaml", "keys: []"))
 	for want, targets := range map[int]string{
-		401: `/api /API/x //api /%61pi /api;x /;x/api /api%2Fx /api\x /%5Capi /ap%C4%B1 /api/new /api/DOCS /api/%64ocs /api/docs;x /api//docs
+		401: `/api /./api /API/x //api /%61pi /api;x /;x/api /api%2Fx /api\x /%5Capi /ap%C4%B1 /api/new /api/DOCS /api/%64ocs /api/docs;x /api//docs
 			/api%2Fdocs /%61pi/DOCS /api/;/docs /api?/docs /team/a%2Fb/keys /TEAM/a%2Fb/keys /team;%2Fx/a/keys http://h/api http://other.test/api`,
-		400: `/api/docs/../x /api/docs/%2e%2e/x /api/docs/..;/x /api/docs%2F..%2Fx /api/docs\..\x /./api /x/../api /api#/docs`,
+		400: `/api/docs/../x /api/docs/%2e%2e/x /api/docs/..;/x /api/docs%2F..%2Fx /api/docs\..\x /x/../api /api#/docs`,
 	} {
 		for target := range strings.FieldsSeq(targets) {
 			requireStatus(t, target, sendVerbatim(t, s, "GET "+target+" HTTP/1.1\nHost: h"), want)

@@ -133,7 +133,7 @@ func TestPagesOnOtherOriginsCanReadLimits(t *testing.T) {
 		harness.File("keys.yaml", acmeKeys("free")))
 	preflight := s.Do("OPTIONS", "/api/post", "", origin, "Access-Control-Request-Method: POST")
 	expectFields(t, mirroredBy(t, preflight).Header, map[string]string{"X-Sluice-Plan": ""})
-	expectFields(t, preflight.Header, map[string]string{"RateLimit-Policy": `"guests";q=1;w=86400`})
+	expectFields(t, preflight.Header, map[string]string{"RateLimit-Policy": `"guests";q=2;w=86400`}) // that of preflights
 
 	forwarded := s.Get("/try", origin)
 	expectLeft(t, forwarded, "trial", 49)
@@ -143,7 +143,7 @@ func TestPagesOnOtherOriginsCanReadLimits(t *testing.T) {
 	requireStatus(t, "a preflight for the usage", usage, 204)
 	expectFields(t, usage.Header, map[string]string{"Access-Control-Allow-Headers": "x-api-key", "Access-Control-Allow-Origin": "https://app.test"})
 
-	for _, status := range []int{401, 401, 429} {
+	for _, status := range []int{401, 401, 401, 429} {
 		expectFields(t, requireStatuses(t, s, "/api", []int{status}, origin).Header, map[string]string{
 			"Access-Control-Allow-Origin": "https://app.test", "Access-Control-Allow-Credentials": "true",
 			"Access-Control-Expose-Headers": "Retry-After, " + names, "Vary": "Origin",

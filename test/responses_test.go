@@ -100,8 +100,8 @@ func TestAccessLogModes(t *testing.T) {
 			for _, varying := range []string{"ts", "start", "duration_ms"} {
 				delete(line, varying)
 			}
-			if got, want := fmt.Sprint(line), "map[addr:127.0.0.1 client:127.0.0.1 host:app.test level:info limits:[hourly] method:GET msg:request "+
-				"outcome:refused route:site status:429 target:/a?user=sha256:49915e0d7d4b402e&b=1]"; got != want {
+			if got, want := fmt.Sprint(line), "map[addr:127.0.0.1 bytes:182 client:127.0.0.1 host:app.test level:info limits:[hourly] method:GET msg:request "+
+				"outcome:refused route:site status:429 target:/a?user=sha256:49915e0d7d4b402e&b=1 user_agent:Go-http-client/1.1]"; got != want {
 				t.Errorf("got  %s\nwant %s", got, want)
 			}
 		})

@@ -131,7 +131,7 @@ routes:
 		"GET /shop HTTP/1.1\nHost: EXAMPLE.com:8080":    429,
 		"GET http://example.com/shop HTTP/1.1\nHost: a": 429,
 		"POST /a/../login HTTP/1.1\nHost: a":            400,
-		"POST /%2e/login HTTP/1.1\nHost: a":             400,
+		"POST /%2e/login HTTP/1.1\nHost: a":             429,
 		"POST /login#a HTTP/1.1\nHost: a":               400,
 		"POST http:login HTTP/1.1\nHost: a":             400,
 		"POST * HTTP/1.1\nHost: a":                      400,

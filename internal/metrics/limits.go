@@ -10,13 +10,14 @@ import (
 )
 
 // limitCounters are the series of one limit. All start at zero.
-type limitCounters struct{ requests, refused, shadowed prometheus.Counter }
+type limitCounters struct{ requests, refused, shadowed, costsMissing prometheus.Counter }
 
 func newLimitCounters(name string) *limitCounters {
 	limit := prometheus.Labels{"limit": name}
 	requests := counterVec("limit_requests_total", "Requests that a limit was asked about.", limit)
 	refusals := counterVec("limit_refusals_total", "Requests that a limit refused (enforced) or would have refused (shadow).", limit, "mode")
-	return &limitCounters{requests.WithLabelValues(), refusals.WithLabelValues("enforced"), refusals.WithLabelValues("shadow")}
+	missing := counterVec("limit_costs_missing_total", "Responses in which cost_from found no cost, so that the route's cost stayed charged.", limit)
+	return &limitCounters{requests.WithLabelValues(), refusals.WithLabelValues("enforced"), refusals.WithLabelValues("shadow"), missing.WithLabelValues()}
 }
 
 // countLimits counts a request for each limit that was asked about it, and
@@ -29,6 +30,9 @@ func (m *Monitor) countLimits(c *tableCounters, e *proxy.Event) (shadowed bool) 
 			continue
 		}
 		counters.requests.Inc()
+		if charge.Rule.CostFrom != nil && e.Outcome == proxy.OutcomeForwarded && !charge.Measured && charge.Units > 0 {
+			counters.costsMissing.Inc()
+		}
 		if !charge.State.Refused {
 			continue
 		}
@@ -50,6 +54,7 @@ func (m *Monitor) collectLimits(out scrape) {
 		out <- c.requests
 		out <- c.refused
 		out <- c.shadowed
+		out <- c.costsMissing
 	}
 }
 

@@ -1,12 +1,16 @@
 package challenge
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"sluice/test/browser"
+
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
 )
 
 const (
@@ -17,8 +21,9 @@ const (
 )
 
 func TestInABrowser(t *testing.T) {
-	browser := startBrowser(t)
-	for name, test := range map[string]func(*testing.T, chromium){
+	// As in a real browser, timers are slow in the background.
+	chromium := browser.Start(t, chromedp.Flag("disable-background-timer-throttling", false))
+	for name, test := range map[string]func(*testing.T, context.Context){
 		"a pass is earned once":           passIsEarnedOnce,
 		"five tabs at once":               fiveTabsAtOnce,
 		"a stale pass is replaced":        stalePassIsReplaced,
@@ -29,54 +34,54 @@ func TestInABrowser(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, browser)
+			test(t, chromium)
 		})
 	}
 }
 
-func passIsEarnedOnce(t *testing.T, browser chromium) {
-	s, tab := startSite(t, 16), openTab(t, browser)
-	tab.prepare(wrongClock + noStorage)
-	tab.visit(s.url)
-	tab.arrives(s.url)
-	tab.await("history.length", "2") // the empty tab and the article
-	tab.visit("about:blank")
-	tab.visit(s.url)
-	tab.arrives(s.url)
+func passIsEarnedOnce(t *testing.T, chromium context.Context) {
+	s, tab := startSite(t, 16), browser.OpenTab(t, chromium)
+	tab.Prepare(wrongClock + noStorage)
+	tab.Visit(s.url)
+	arrives(tab, s.url)
+	tab.Await("history.length", "2") // the empty tab and the article
+	tab.Visit("about:blank")
+	tab.Visit(s.url)
+	arrives(tab, s.url)
 	if n := s.challenged(); n != 1 {
 		t.Errorf("%d challenges", n)
 	}
 }
 
 // The tabs start together, and all but one are in the background.
-func fiveTabsAtOnce(t *testing.T, browser chromium) {
+func fiveTabsAtOnce(t *testing.T, chromium context.Context) {
 	s := startSite(t, 18)
-	var tabs []tab
+	var tabs []browser.Tab
 	for range 5 {
-		tabs = append(tabs, openTab(t, browser))
-		tabs[len(tabs)-1].sees("")
+		tabs = append(tabs, browser.OpenTab(t, chromium))
+		tabs[len(tabs)-1].Sees("")
 	}
-	tabs[0].await("document.visibilityState", "hidden")
+	tabs[0].Await("document.visibilityState", "hidden")
 	start := time.Now().Add(300 * time.Millisecond).UnixMilli()
 	for _, tab := range tabs {
-		tab.await(fmt.Sprintf("setTimeout(() => location = %q, %d - Date.now())", s.url, start), "")
+		tab.Await(fmt.Sprintf("setTimeout(() => location = %q, %d - Date.now())", s.url, start), "")
 	}
 	for _, tab := range tabs {
-		tab.arrives(s.url)
+		arrives(tab, s.url)
 	}
 	if n := s.challenged(); n > len(tabs) {
 		t.Errorf("%d challenges for %d tabs", n, len(tabs))
 	}
 }
 
-func stalePassIsReplaced(t *testing.T, browser chromium) {
-	s, tab := startSite(t, 8), openTab(t, browser)
-	tab.visit(s.url)
-	tab.arrives(s.url)
+func stalePassIsReplaced(t *testing.T, chromium context.Context) {
+	s, tab := startSite(t, 8), browser.OpenTab(t, chromium)
+	tab.Visit(s.url)
+	arrives(tab, s.url)
 	s.with(func() { s.issuer = newIssuer(t, Config{Bits: 8}, otherSecret) })
-	tab = openTab(t, browser)
-	tab.visit(s.url)
-	tab.arrives(s.url)
+	tab = browser.OpenTab(t, chromium)
+	tab.Visit(s.url)
+	arrives(tab, s.url)
 	s.with(func() {
 		if len(s.passes) != 2 {
 			t.Errorf("the passes are %v", s.passes)
@@ -85,56 +90,56 @@ func stalePassIsReplaced(t *testing.T, browser chromium) {
 }
 
 // waits checks that the tab explains itself and asks again no sooner than it was told. Then it calms the site.
-func waits(s *site, tab tab, reason string, quick int) {
+func waits(s *site, tab browser.Tab, reason string, quick int) {
 	s.with(func() { s.retry = 1 })
-	tab.visit(s.url)
-	tab.sees(reason)
-	for s.challenged() <= quick && tab.ctx.Err() == nil {
+	tab.Visit(s.url)
+	tab.Sees(reason)
+	for s.challenged() <= quick && tab.Ctx.Err() == nil {
 		time.Sleep(20 * time.Millisecond)
 	}
 	s.with(func() {
 		s.calm = true
 		for i := quick; i < len(s.challenges); i++ {
 			if pause := s.challenges[i].Sub(s.challenges[i-1]); pause < 900*time.Millisecond {
-				tab.t.Errorf("request %d came after only %v", i+1, pause)
+				tab.T.Errorf("request %d came after only %v", i+1, pause)
 			}
 		}
 	})
 }
 
-func scriptsOff(t *testing.T, browser chromium) {
-	s, tab := startSite(t, 8), openTab(t, browser)
-	call(tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+func scriptsOff(t *testing.T, chromium context.Context) {
+	s, tab := startSite(t, 8), browser.OpenTab(t, chromium)
+	browser.Call(tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	waits(s, tab, "needs JavaScript", 1)
-	tab.arrives(strings.TrimSuffix(s.url, fragment))
+	arrives(tab, strings.TrimSuffix(s.url, fragment))
 }
 
-func cookiesOff(t *testing.T, browser chromium) {
-	s, tab := startSite(t, 8), openTab(t, browser)
-	call(tab, emulation.SetDocumentCookieDisabled, emulation.SetDocumentCookieDisabledParams{Disabled: true})
-	tab.prepare(noStorage) // browsers block the two together
+func cookiesOff(t *testing.T, chromium context.Context) {
+	s, tab := startSite(t, 8), browser.OpenTab(t, chromium)
+	browser.Call(tab, emulation.SetDocumentCookieDisabled, emulation.SetDocumentCookieDisabledParams{Disabled: true})
+	tab.Prepare(noStorage) // browsers block the two together
 	waits(s, tab, "needs cookies", 1)
-	tab.arrives(s.url)
+	arrives(tab, s.url)
 }
 
-func alwaysRejected(t *testing.T, browser chromium) {
-	s, tab := startSite(t, 8), openTab(t, browser)
+func alwaysRejected(t *testing.T, chromium context.Context) {
+	s, tab := startSite(t, 8), browser.OpenTab(t, chromium)
 	s.with(func() { s.rejecting = true })
-	tab.prepare(wrongClock)
+	tab.Prepare(wrongClock)
 	waits(s, tab, "could not let you in yet", quickChallenges)
-	tab.arrives(s.url)
+	arrives(tab, s.url)
 }
 
-func alwaysRejectedWithoutStorage(t *testing.T, browser chromium) {
-	s, tab := startSite(t, 8), openTab(t, browser)
+func alwaysRejectedWithoutStorage(t *testing.T, chromium context.Context) {
+	s, tab := startSite(t, 8), browser.OpenTab(t, chromium)
 	s.with(func() { s.rejecting = true })
-	tab.prepare(noStorage)
-	tab.visit(s.url)
-	tab.sees("could not let you in yet")
+	tab.Prepare(noStorage)
+	tab.Visit(s.url)
+	tab.Sees("could not let you in yet")
 	if n := s.challenged(); n != 2 {
 		t.Errorf("%d challenges", n)
 	}
 	s.with(func() { s.rejecting = false })
-	tab.await("document.querySelector('a').click()", "")
-	tab.arrives(s.url)
+	tab.Await("document.querySelector('a').click()", "")
+	arrives(tab, s.url)
 }

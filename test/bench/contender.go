@@ -84,10 +84,16 @@ func (s *stage) startContender(ctx context.Context, p program, su setup) (*conte
 		args = []string{"traefik", "--configFile", "traefik.yaml"}
 		err = errors.Join(render(c.Dir, "traefik.yaml", c.site), render(c.Dir, "traefik-routes.yaml", c.site))
 	case nginx:
-		args = nginxArgs(c.Dir, "nginx.conf")
-		if c.BucketSHA, err = c.store.loadBucketScript(ctx); err == nil {
-			err = render(c.Dir, "nginx.conf", c.site)
+		config := "nginx.conf"
+		if c.Siege {
+			config = "nginx-siege.conf"
 		}
+		args = nginxArgs(c.Dir, config)
+		if c.BucketSHA, err = c.store.loadBucketScript(ctx); err == nil {
+			err = render(c.Dir, config, c.site)
+		}
+	case haproxy:
+		args, err = []string{"haproxy", "-db", "-f", "haproxy.cfg"}, render(c.Dir, "haproxy.cfg", c.site)
 	}
 	if err != nil {
 		return nil, err

@@ -13,21 +13,26 @@ import (
 
 const backendSlots = 4
 
-// A slowBackend serves backendSlots requests at a time, in order of arrival, each for 100 ms.
+// A slowBackend serves backendSlots requests at a time, in order of arrival, each for the same time.
 type slowBackend struct {
-	slots chan struct{}
+	slots   chan struct{}
+	service time.Duration
+	write   http.HandlerFunc // nil for an empty answer
 
 	mu         sync.Mutex
 	open, peak int
 }
 
-func (b *slowBackend) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+func (b *slowBackend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	b.count(1)
 	defer b.count(-1)
 	select {
 	case b.slots <- struct{}{}:
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(b.service)
 		<-b.slots
+		if b.write != nil {
+			b.write(w, r)
+		}
 	case <-r.Context().Done():
 	}
 }
@@ -44,7 +49,7 @@ func (b *slowBackend) count(change int) int {
 func measureFairness(ctx context.Context, s *stage) error {
 	t := table{{"max_in_flight", "Most at the backend", "Second client, median", "Second client, slowest", "Greedy client, requests/s"}}
 	for _, most := range []int{backendSlots, 0} {
-		backend := &slowBackend{slots: make(chan struct{}, backendSlots)}
+		backend := &slowBackend{slots: make(chan struct{}, backendSlots), service: 100 * time.Millisecond}
 		greedy, waits, err := s.crowdOut(ctx, backend, most)
 		if err != nil {
 			return err

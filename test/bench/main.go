@@ -60,14 +60,14 @@ import (
 )
 
 type options struct {
-	run, only *regexp.Regexp // run is nil when no rows are named
-	list      bool
-	sluice    string
-	profile   string
-	rounds    int
-	round     time.Duration
-	soak      time.Duration
-	scale     float64
+	run, only   *regexp.Regexp // run is nil when no rows are named
+	list        bool
+	sluice      string
+	profile     string
+	rounds      int
+	round       time.Duration
+	soak, siege time.Duration
+	scale       float64
 }
 
 func main() {
@@ -83,7 +83,7 @@ func parseFlags() options {
 		o.run, err = regexp.Compile(s)
 		return err
 	})
-	flag.Func("only", "run the contenders that match this `regexp`: sluice, traefik, nginx", func(s string) (err error) {
+	flag.Func("only", "run the contenders that match this `regexp`: sluice, traefik, nginx, haproxy", func(s string) (err error) {
 		o.only, err = regexp.Compile(s)
 		return err
 	})
@@ -93,6 +93,7 @@ func parseFlags() options {
 	flag.IntVar(&o.rounds, "rounds", 3, "rounds for each contender; a result needs at least 3")
 	flag.DurationVar(&o.round, "time", 3*time.Second, "length of a round, in whole seconds")
 	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "length of the soak")
+	flag.DurationVar(&o.siege, "siege", 45*time.Second, "length of a siege; the default outlasts one busy period")
 	flag.Float64Var(&o.scale, "scale", 1, "multiplies the counts of addresses, buckets and log lines; 0.01 makes a quick trial")
 	flag.Parse()
 	return o
@@ -106,6 +107,8 @@ func (o options) validate() error {
 		return errors.New("-rounds must be at least 1")
 	case o.round < time.Second || o.round%time.Second != 0:
 		return errors.New("-time must be whole seconds, such as 3s")
+	case o.siege < 3*siegeGrace:
+		return errors.New("-siege must be at least 15s")
 	case !(o.scale >= 0.001 && o.scale <= 100):
 		return errors.New("-scale must be from 0.001 to 100")
 	}

@@ -14,6 +14,7 @@ type row struct {
 	name, about string
 	long        bool // runs only when -run names it
 	bothCores   bool
+	tools       []tool // that measure needs, beyond the common ones
 
 	entrants []entrant
 	targets  []target
@@ -58,7 +59,7 @@ func rows() []row {
 	one := []rule{perSecond}
 	both := versus("load/both-cores", "One limit, with every process free to use both cores.", limits(perSecond), crowd)
 	both.bothCores = true
-	return []row{
+	return append(sieges(), []row{
 		versus("headline/one-limit", "One limit on a single Redis, 10,000 clients on 64 connections, all admitted.",
 			limits(perSecond), crowd, target{traefikLabel, 2.5, 0}, target{luaLabel, 0.85, 0.4}),
 		versus("headline/three-limits", "Three limits on each request, all admitted.",
@@ -106,7 +107,7 @@ func rows() []row {
 		{name: "replay/1m", about: "A million lines of a busy site's log, on one core.", measure: measureReplay(1_000_000)},
 		{name: "replay/10m", about: "Ten times the lines, with as many clients active at a time.", measure: measureReplay(1_000_000, 10_000_000), long: true},
 		{name: "soak", about: "Full load, with reloads and Redis faults in turn.", measure: measureSoak, long: true},
-	}
+	}...)
 }
 
 // versus compares Sluice with each peer that can run the setup. With no

@@ -16,6 +16,7 @@ const (
 	sluice  program = "sluice"
 	traefik program = "traefik"
 	nginx   program = "nginx"
+	haproxy program = "haproxy"
 )
 
 // A storeKind says where a contender counts.
@@ -37,12 +38,15 @@ type setup struct {
 	Routes    int // this many prefixes /r0/, /r1/, ... in place of /
 	TLS       bool
 	AccessLog bool
+	Siege     bool // nginx limits each /16, and HAProxy each address
 
 	// The rest is for Sluice only.
 	Admin       bool
 	Keys        int  // clients are API keys, and the file holds this many
 	Forwarded   bool // clients are addresses, taken from X-Forwarded-For
 	MaxInFlight int
+	Challenge   bool
+	FreePasses  bool // a puzzle takes no work
 }
 
 // A rule is a limit of Count in a Unit of time, all of which may come at once.
@@ -69,6 +73,12 @@ func (s setup) ClientHeader() string {
 	}
 	return "X-Client"
 }
+
+// What a browser says of itself, and asks for.
+const (
+	browserAgent  = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"
+	browserAccept = "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"
+)
 
 // clientPrefix starts the name of each numbered client.
 const clientPrefix = "client-"

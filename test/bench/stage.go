@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"embed"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -43,7 +44,7 @@ func (b *bench) runRow(ctx context.Context, r row) error {
 		s.proxyCores, s.loadCores = bothCores, bothCores
 	}
 	defer s.close()
-	if err := s.startBackend(ctx); err != nil {
+	if err := errors.Join(moveTo(ctx, s.loadCores), s.startBackend(ctx)); err != nil {
 		return err
 	}
 	if r.measure != nil {

@@ -40,11 +40,11 @@ var (
 		{"redis-server", "--version", "apt install redis-server"},
 	}
 	traefikTool = tool{"traefik", "version", "get 3.7 from conda-forge or https://github.com/traefik/traefik/releases, or pass -only 'sluice|nginx'"}
+	haproxyTool = tool{"haproxy", "-v", "apt install haproxy"}
 	h2loadTool  = tool{"h2load", "--version", "apt install nghttp2-client"}
 )
 
-// prepare finds the tools that the rows need, builds Sluice, moves this process
-// to the load's core and opens the report.
+// prepare finds the tools that the rows need, builds Sluice and opens the report.
 func (b *bench) prepare(ctx context.Context, picked []row) error {
 	cores := runtime.NumCPU()
 	if cores < 2 {
@@ -72,16 +72,24 @@ func (b *bench) prepare(ctx context.Context, picked []row) error {
 	if err := errors.Join(os.Chmod(b.dir, 0o755), raiseFileLimit()); err != nil {
 		return err
 	}
-	if _, err := output(ctx, "taskset", "--all-tasks", "--cpu-list", "--pid", loadCore, strconv.Itoa(os.Getpid())); err != nil {
-		return err
-	}
 	return b.describe(cores, versions)
+}
+
+// moveTo runs this process, and those that it starts without taskset, on the cores.
+func moveTo(ctx context.Context, cores string) error {
+	_, err := output(ctx, "taskset", "--all-tasks", "--cpu-list", "--pid", cores, strconv.Itoa(os.Getpid()))
+	return err
 }
 
 func needs(picked []row) (tools []tool, needsSluice bool) {
 	tools = slices.Clone(commonTools)
 	for _, r := range picked {
 		needsSluice = needsSluice || r.measure != nil
+		for _, t := range r.tools {
+			if !slices.Contains(tools, t) {
+				tools = append(tools, t)
+			}
+		}
 		for _, e := range r.entrants {
 			needsSluice = needsSluice || e.program == sluice
 			if e.program == traefik && !slices.Contains(tools, traefikTool) {

@@ -13,6 +13,9 @@ clients: {trusted_proxies: [127.0.0.1]}
 {{- if .Admin}}
 admin: {listen: "{{.AdminListen}}"}
 {{- end}}
+{{- if .FreePasses}}
+passes: {bits: 4}
+{{- end}}
 {{- if .AccessLog}}
 log: {access: all}
 {{- end}}
@@ -35,6 +38,9 @@ backends:
     urls: ["http://{{.Backend}}"]
     {{- if .MaxInFlight}}
     max_in_flight: {{.MaxInFlight}}
+    {{- end}}
+    {{- if .Challenge}}
+    challenge: true
     {{- end}}
 routes:
   - {name: ready, path: /ready, backend: backend, api_key: none}
