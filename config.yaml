@@ -14,10 +14,18 @@ limits:
     rate: 1/s
     burst: 5
 
+backends:
+  - name: app
+    urls: [demo] # built in; put your own here, such as http://127.0.0.1:3000
+    # The number of workers that it has. Further requests wait, and networks take turns.
+    max_in_flight: 8
+    # While it is overloaded, and only then, browsers prove that they are browsers and go first.
+    challenge: true
+
 routes:
   - name: site
     path: /
-    backend: demo # built in; put your own here, such as http://127.0.0.1:3000
+    backend: app
     limits: [per-ip]
 
 # The dashboard, metrics and health checks: http://127.0.0.1:9090

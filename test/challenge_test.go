@@ -99,8 +99,8 @@ routes: [{backend: app}]`)
 	awaitQueue(t, s, 1, 2)
 	editor := dialSocket(t, s.Addr).get("/editor", "Cookie: editor=1", asksForPage, fromAddress("203.0.113.1"))
 	awaitQueue(t, s, 1, 3)
-	worker.sayHead(emptyOK).expectHead("GET /visitor HTTP/1.1 | Host: app.example | " + asksForPage).
-		sayHead(emptyOK).expectHead("GET /editor HTTP/1.1 | Host: app.example | " + asksForPage + " | Cookie: editor=1").
+	worker.sayHead(emptyOK).expectHead("GET /visitor HTTP/1.1 | " + asksForPage + " | Host: app.example").
+		sayHead(emptyOK).expectHead("GET /editor HTTP/1.1 | " + asksForPage + " | Cookie: editor=1 | Host: app.example").
 		sayHead(emptyOK).expectHead(askedBy(2)).sayHead(emptyOK)
 	for _, client := range []*socket{visitor, editor, script} {
 		client.expectStatus(200)

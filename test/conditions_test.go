@@ -138,7 +138,7 @@ routes: [{backend: demo, limits: [guesses]}, {path: /raw, backend: "`+b.URL+`", 
 		}
 
 		// The body that a limit has read still reaches the backend, and the client is asked for it once.
-		const head = "POST /raw HTTP/1.1 | Host: a | Content-Length: 10 | Content-Type: " + form
+		const head = "POST /raw HTTP/1.1 | Content-Length: 10 | Content-Type: " + form + " | Host: a"
 		client := dialSocket(t, s.Addr).sayHead(head + " | Expect: 100-continue").expectHead("HTTP/1.1 100 Continue").say("wpName=Cat")
 		b.accept().expectHead(head).expect("wpName=Cat").sayHead(emptyOK)
 		client.expectStatus(200)

@@ -64,7 +64,7 @@ func TestCostInAStreamCountsAlsoWhenTheClientLeaves(t *testing.T) {
 	s, b := costSite(t, "", `"json:usage.total_tokens"`)
 	client := dialSocket(t, s.Addr).get("/", "Accept-Encoding: gzip")
 	const event = `data: {"text":"\"usage\":{\"total_tokens\":1}"}` + "\n\n"
-	backend := b.accept().expectHead(plainGet + " | Accept-Encoding: identity").
+	backend := b.accept().expectHead("GET / HTTP/1.1 | Accept-Encoding: identity | Host: app.example").
 		sayHead("HTTP/1.1 200 OK | Content-Type: text/event-stream | Transfer-Encoding: chunked").say(chunkOf(event))
 	client.awaitText(event) // before the next is sent
 	_ = client.Close()

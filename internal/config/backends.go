@@ -70,6 +70,9 @@ func (s backendSettings) read(r *yamldoc.Report, dir *folder) backend.Config {
 	c := backend.Defaults(s.Name.Text)
 	r.Require(s.At, first(s.URLs), "urls: [http://10.0.0.5:8080]")
 	secure := false
+	if c.Demo = len(s.URLs) == 1 && s.URLs[0].Text == demoBackend; c.Demo {
+		s.URLs = nil
+	}
 	for _, v := range s.URLs {
 		switch u := readBackendURL(r, v); {
 		case u == nil:

@@ -149,6 +149,7 @@ func TestSeriesBeforeTheFirstRequest(t *testing.T) {
 	further := prometheus.NewCounter(prometheus.CounterOpts{Name: "further_total"})
 	expectSeries(t, monitorOf(&table).Handler("", zap.NewNop(), further), []string{"further", "sluice_limit", "sluice_req", "sluice_resp"}, `
 further_total 0
+sluice_limit_costs_missing_total{limit="a"} 0
 sluice_limit_refusals_total{limit="a",mode="enforced"} 0
 sluice_limit_refusals_total{limit="a",mode="shadow"} 0
 sluice_limit_requests_total{limit="a"} 0

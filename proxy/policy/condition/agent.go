@@ -33,10 +33,7 @@ func (c fromAgent) Test(s *Subject) Result {
 
 func (c fromAgent) String() string { return "user_agent " + strconv.Quote(c.exact) }
 
-func (fromAgent) place() request.Place {
-	header, _ := request.ParseHeader("User-Agent") // the name is valid
-	return header
-}
+func (fromAgent) place() request.Place { return header("User-Agent") }
 
 func appendAgents(agents []string, s *Subject) []string {
 	s.headerLines("User-Agent", func(line string, _ bool) { agents = append(agents, fold(line)) })

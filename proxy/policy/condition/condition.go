@@ -108,3 +108,9 @@ func Places(c Condition) (places []request.Place) {
 	}
 	return places
 }
+
+// header returns the place of a header whose name is known to be valid.
+func header(name string) request.Place {
+	place, _ := request.ParseHeader(name)
+	return place
+}

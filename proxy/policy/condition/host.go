@@ -23,3 +23,5 @@ func (c onHost) Test(s *Subject) Result {
 }
 
 func (c onHost) String() string { return "host " + string(c) }
+
+func (onHost) place() request.Place { return header("Host") }
