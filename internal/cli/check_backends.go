@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	"sluice/proxy/backend"
 )
@@ -27,6 +28,12 @@ func describeBackend(b backend.Config) string {
 	text := listed(b.URLs, ", ", (*url.URL).Redacted)
 	if b.MaxInFlight > 0 {
 		text += fmt.Sprintf("; %d at a time, and %d more may wait up to %s", b.MaxInFlight, b.QueueSize, b.QueueTimeout)
+	}
+	if b.TLS.Fingerprint != "" {
+		text += "; only its pinned certificate is accepted"
+	}
+	if len(b.Upgrades) > 0 {
+		text += "; also tunnels " + strings.Join(b.Upgrades, ", ")
 	}
 	if b.Challenge {
 		text += "; when it is busy, pages get the challenge"

@@ -3,7 +3,6 @@ package config
 import (
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,18 +36,13 @@ type backendSettings struct {
 	TLS          backendTLSSettings `mapstructure:"tls"`
 	Host         value              `mapstructure:"host"`
 	HeaderCase   []value            `mapstructure:"header_case"`
+	Upgrades     []value            `mapstructure:"upgrades"`
 }
 
 type healthSettings struct {
 	At       value `mapstructure:"@"`
 	Path     value `mapstructure:"path"`
 	Interval value `mapstructure:"interval" default:"5s"`
-}
-
-type backendTLSSettings struct {
-	At         value `mapstructure:"@"`
-	CAFile     value `mapstructure:"ca_file"`
-	ServerName value `mapstructure:"server_name"`
 }
 
 type definedBackends = definitions[*backend.Config]
@@ -102,7 +96,7 @@ func (s backendSettings) read(r *yamldoc.Report, dir *folder) backend.Config {
 			Interval: r.Duration(check.Interval, 10*time.Millisecond, 0),
 		}
 	}
-	c.TLS = backend.TLS{RootsPEM: dir.readRoots(r, s.TLS.CAFile).text, ServerName: readHost(r, s.TLS.ServerName)}
+	c.TLS, c.Upgrades = s.TLS.read(r, dir), readUpgrades(r, s.Upgrades)
 	if s.TLS.At.Given() && !secure {
 		r.Warnf(s.TLS.At, "is not used, since no URL is https: change the URLs, or remove it")
 	}
@@ -127,36 +121,6 @@ func readTarget(r *yamldoc.Report, v value) string {
 		r.Errorf(v, "%q is not a path: start it with /, and leave out spaces and #", v.Text)
 	}
 	return v.Text
-}
-
-func looksLikeURL(text string) bool { return strings.ContainsAny(text, ":/") }
-
-// readBackendURL reads a scheme, host and port. It returns nil after an error.
-func readBackendURL(r *yamldoc.Report, v value) *url.URL {
-	// What follows a ? or comes before an @ may be a secret.
-	shown, _, _ := strings.Cut(v.Text, "?")
-	u, err := url.Parse(v.Text)
-	switch {
-	case v.Invalid:
-	case strings.Contains(v.Text, "@"):
-		r.Errorf(v, "a backend's URL cannot hold a user or password: remove them; clients' Authorization headers pass through")
-	case !strings.Contains(shown, "://") && shown != "" && !strings.Contains(shown, "/"):
-		r.Errorf(v, "%q has no scheme: write http://%s", shown, shown)
-	case err != nil || u.Hostname() == "" || !validPort(u.Port()):
-		r.Errorf(v, "%q is not a URL: write one such as http://10.0.0.5:8080", shown)
-	case !slices.Contains([]string{"http", "https", "h2c"}, u.Scheme):
-		r.Errorf(v, "%q has an unknown scheme: use http, https or h2c", shown)
-	case u.Path != "" && u.Path != "/" || strings.ContainsAny(v.Text, "?#"):
-		r.Errorf(v, "%q has a path or query, but requests keep their own: write %s://%s", shown, u.Scheme, u.Host)
-	default:
-		return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}
-	}
-	return nil
-}
-
-func validPort(port string) bool {
-	n, err := strconv.ParseUint(port, 10, 16)
-	return port == "" || err == nil && n > 0
 }
 
 // routeBackend returns the name of the pool that a route's backend means. One

@@ -12,7 +12,7 @@ func (res *Response) accept(from *http.Response) error {
 	res.Status, res.writer.ResponseWriter = from.StatusCode, res.sender.request.interim.ResponseWriter
 	switch {
 	case res.Status == http.StatusSwitchingProtocols:
-		if !res.sender.request.websocket || !switchesToWebSocket(from.Header) {
+		if !switchesTo(res.sender.upgrade, from.Header) {
 			return errUpgrade
 		}
 		res.Header, res.endless = from.Header, true
@@ -27,8 +27,8 @@ func (res *Response) accept(from *http.Response) error {
 	return nil
 }
 
-func switchesToWebSocket(h http.Header) bool {
-	return strings.EqualFold(h.Get("Upgrade"), "websocket") && httpguts.HeaderValuesContainsToken(h["Connection"], "upgrade")
+func switchesTo(protocol string, h http.Header) bool {
+	return protocol != "" && strings.EqualFold(h.Get("Upgrade"), protocol) && httpguts.HeaderValuesContainsToken(h["Connection"], "upgrade")
 }
 
 // moveHeader hands the headers over as they are, which is much cheaper than

@@ -18,10 +18,13 @@ const (
 	ByClient
 )
 
+// UnixScheme is that of a URL whose path is a unix socket.
+const UnixScheme = "unix"
+
 // Config describes a pool. Start from Defaults.
 type Config struct {
 	Name string
-	// URLs hold a scheme (http, https or h2c), a host and perhaps a port.
+	// URLs hold a scheme (http, https or h2c), a host and perhaps a port, or else UnixScheme and a path.
 	URLs    []*url.URL
 	Balance Balance
 	// MaxInFlight caps the requests at all URLs together; 0 is no cap.
@@ -40,6 +43,8 @@ type Config struct {
 	Host string
 	// HeaderCase lists request headers to send in exactly this spelling.
 	HeaderCase []string
+	// Upgrades lists the protocols that are tunnelled besides WebSocket.
+	Upgrades []string
 	// Demo selects the built-in backend in place of URLs.
 	Demo bool
 }
@@ -48,6 +53,8 @@ type Config struct {
 type HealthCheck struct {
 	Path     string
 	Interval time.Duration
+	// Host is sent unless the pool has a Host. If both are empty, the URL's is.
+	Host string
 }
 
 // TLS says how https URLs are verified. The zero value uses the system's roots
@@ -55,6 +62,8 @@ type HealthCheck struct {
 type TLS struct {
 	RootsPEM   string
 	ServerName string
+	// Fingerprint, unless empty, is the only thing that is verified.
+	Fingerprint Fingerprint
 }
 
 // Defaults returns the settings of a pool that has no URLs yet.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
-	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,26 +19,35 @@ import (
 	"sluice/proxy/wire"
 )
 
-// connectTimeout covers the name lookup and the TLS handshake too.
-const connectTimeout = 10 * time.Second
+const (
+	// connectTimeout covers the name lookup and the TLS handshake too.
+	connectTimeout = 10 * time.Second
+	// maxNamedConnAge ends the use of a connection to a name, so that the name is looked up again.
+	maxNamedConnAge = 45 * time.Second
+	// backlogRetry is how often a unix socket with a full backlog is tried.
+	backlogRetry = 20 * time.Millisecond
+)
 
 type dialFunc func(ctx context.Context, network, addr string) (net.Conn, error)
 
 // endpoint is one URL of a pool.
 type endpoint struct {
-	name   string
-	hash   uint64
-	scheme string // http or https
-	host   string // as in the URL
-	addr   string // host and port
-	h2c    bool
-	tls    *tls.Config // nil unless https
-	dial   dialFunc
-	log    *zap.Logger
+	name       string
+	hash       uint64
+	scheme     string        // http or https
+	host       string        // as in the URL, or localhost for a unix socket
+	network    string        // tcp or unix
+	addr       string        // host and port, or a socket's path
+	h2c        bool          // all requests but upgrades go over HTTP/2
+	takesGRPC  bool          // gRPC calls go over HTTP/2
+	maxConnAge time.Duration // 0 unless the host is a name
+	tls        *tls.Config   // nil unless https
+	dial       dialFunc
+	log        *zap.Logger
 
-	idle     http1.IdleConns // HTTP/1.1
-	http2    *http.Transport // HTTP/2, for h2c and for gRPC over TLS
-	inFlight atomic.Int64
+	idle        http1.IdleConns // HTTP/1.1
+	http2, grpc http2Conns
+	inFlight    atomic.Int64
 
 	unreachable, failsCheck atomic.Bool
 	// listed is done once the URL has left the config.
@@ -45,32 +56,24 @@ type endpoint struct {
 }
 
 func newEndpoint(u *url.URL, s *settings, log *zap.Logger) *endpoint {
-	e := &endpoint{name: u.String(), scheme: "http", host: u.Host, h2c: u.Scheme == "h2c", dial: s.dial}
+	e := &endpoint{name: u.String(), scheme: "http", h2c: u.Scheme == "h2c", takesGRPC: u.Scheme != "http", dial: s.dial}
 	e.hash, e.log = hash(e.name), log.With(zap.String("url", e.name))
 	e.listed, e.unlist = context.WithCancel(context.Background())
+	e.http2, e.grpc = http2Conns{endpoint: e, pingAfter: pingAfter}, http2Conns{endpoint: e, pingAfter: grpcPingAfter}
+	if u.Scheme == UnixScheme {
+		e.host, e.network, e.addr = "localhost", "unix", u.Path
+		return e
+	}
 	port := "80"
-	var protocols http.Protocols
 	if u.Scheme == "https" {
 		e.scheme, port = "https", "443"
 		e.tls = s.tls.Clone()
 		e.tls.ServerName = cmp.Or(e.tls.ServerName, u.Hostname())
 		e.tls.ClientSessionCache = tls.NewLRUClientSessionCache(1)
-		protocols.SetHTTP2(true)
-	} else {
-		protocols.SetUnencryptedHTTP2(true)
 	}
-	e.addr = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		c, _, err := e.connect(ctx, "h2")
-		return c, err
-	}
-	e.http2 = &http.Transport{
-		Protocols:              &protocols,
-		DialContext:            dial,
-		DialTLSContext:         dial,
-		DisableCompression:     true,
-		IdleConnTimeout:        http1.IdleTimeout,
-		MaxResponseHeaderBytes: http1.MaxHeaderBytes,
+	e.host, e.network, e.addr = u.Host, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	if _, err := netip.ParseAddr(u.Hostname()); err != nil {
+		e.maxConnAge, e.idle.MaxAge = maxNamedConnAge, maxNamedConnAge
 	}
 	return e
 }
@@ -100,11 +103,15 @@ func (e *endpoint) connect(ctx context.Context, protocol string) (net.Conn, *wir
 func (e *endpoint) handshake(ctx context.Context, protocol string) (net.Conn, *wire.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	tcp, err := e.dial(ctx, "tcp", e.addr)
+	opened, err := e.dial(ctx, e.network, e.addr)
+	// Where TCP waits for room in a busy backend's backlog, a unix socket fails at once.
+	for e.network == "unix" && errors.Is(err, syscall.EAGAIN) && pause(ctx, backlogRetry) {
+		opened, err = e.dial(ctx, e.network, e.addr)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	socket := wire.NewConn(tcp)
+	socket := wire.NewConn(opened)
 	if e.tls == nil {
 		return socket, socket, nil
 	}
@@ -122,5 +129,6 @@ func (e *endpoint) handshake(ctx context.Context, protocol string) (net.Conn, *w
 func (e *endpoint) retire() {
 	e.unlist()
 	e.idle.Close()
-	e.http2.CloseIdleConnections()
+	e.http2.closeIdle()
+	e.grpc.closeIdle()
 }

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -82,7 +83,8 @@ func (e *endpoint) check(ctx context.Context, s *settings) error {
 		return err
 	}
 	target.Scheme, target.Host = e.scheme, e.host
-	req := &http.Request{Method: http.MethodGet, URL: target, Host: s.Host, Header: http.Header{"User-Agent": {"sluice-health-check"}}}
+	host := cmp.Or(s.Host, s.HealthCheck.Host)
+	req := &http.Request{Method: http.MethodGet, URL: target, Host: host, Header: http.Header{"User-Agent": {"sluice-health-check"}}}
 	res, err := e.sendCheck(req.WithContext(ctx))
 	if err != nil {
 		return err

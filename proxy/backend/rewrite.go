@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +23,7 @@ func (o *outgoing) closeClientIfUploading() {
 // Shared header values, which nothing writes to.
 var (
 	noUserAgent = []string{""} // keeps net/http from sending its own
+	zero        = []string{"0"}
 	identity    = []string{"identity"}
 )
 
@@ -31,13 +33,12 @@ func (o *outgoing) rewrite(out *http.Request, s *settings) {
 	if s.Host != "" {
 		out.Host = s.Host
 	}
-	o.keepWebSocketOnly(out.Header)
+	o.dropUnlistedUpgrade(out.Header, s.Upgrades)
 	if o.upload != nil {
 		// The original trailer map gets its values when the body ends.
 		out.Body, out.Trailer = o.upload, o.in.Trailer
 	} else if _, stated := out.Header["Content-Length"]; stated && o.body == nil {
-		// Otherwise only POST, PUT and PATCH would keep "Content-Length: 0".
-		out.Body, out.TransferEncoding = http.NoBody, identity
+		keepZeroLength(out)
 	}
 	if o.Header != nil {
 		o.Header.EditHeader(out.Header)
@@ -48,20 +49,39 @@ func (o *outgoing) rewrite(out *http.Request, s *settings) {
 			out.Header[spelling] = values
 		}
 	}
-	if _, ok := out.Header["User-Agent"]; !ok {
-		out.Header["User-Agent"] = noUserAgent
+	keepUserAgents(out.Header)
+}
+
+// keepZeroLength keeps a "Content-Length: 0", which a client may have signed. Left to
+// itself, net/http sends one only for POST, PUT and PATCH.
+func keepZeroLength(out *http.Request) {
+	out.Body, out.TransferEncoding = http.NoBody, identity
+	if out.Method == http.MethodGet || out.Method == http.MethodHead {
+		out.Header["content-length"] = zero // net/http writes a name in another spelling as it is
 	}
 }
 
-// keepWebSocketOnly turns any other upgrade into an ordinary request. A tunnel
-// for h2c, say, would carry requests past the limits.
-func (o *outgoing) keepWebSocketOnly(h http.Header) {
+// keepUserAgents sends the client's lines, be they none, empty or several. Under
+// the usual spelling net/http sends only the first, and its own in place of none.
+func keepUserAgents(h http.Header) {
+	switch lines := h["User-Agent"]; {
+	case len(lines) == 0:
+		h["User-Agent"] = noUserAgent
+	case len(lines) > 1 || lines[0] == "":
+		h["User-Agent"], h["user-agent"] = noUserAgent, lines
+	}
+}
+
+// dropUnlistedUpgrade turns a request for a protocol other than WebSocket and those listed
+// into an ordinary one. A tunnel for h2c, say, would carry requests past the limits.
+func (o *outgoing) dropUnlistedUpgrade(h http.Header, listed []string) {
 	upgrade, asked := h["Upgrade"]
 	if !asked {
 		return
 	}
-	o.websocket = strings.EqualFold(upgrade[0], "websocket") && o.in.Method == http.MethodGet && o.in.ContentLength == 0
-	if !o.websocket {
+	is := func(protocol string) bool { return strings.EqualFold(upgrade[0], protocol) }
+	allowed := is("websocket") && o.in.Method == http.MethodGet || slices.ContainsFunc(listed, is)
+	if !allowed || o.in.ContentLength != 0 {
 		delete(h, "Upgrade")
 		delete(h, "Connection")
 	}

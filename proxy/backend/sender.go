@@ -27,6 +27,7 @@ type sender struct {
 
 	tried     []*endpoint
 	firstTry  [1]*endpoint // backs tried, to save an allocation
+	upgrade   string       // the protocol that the request asks to switch to, if any
 	delivered bool
 	started   time.Time // when the request got its slot
 
@@ -47,6 +48,9 @@ func (s *sender) lastTried() *endpoint { return s.tried[len(s.tried)-1] }
 // RoundTrip keeps the response's body from httputil, which closes it when the first pass stops.
 func (s *sender) RoundTrip(out *http.Request) (*http.Response, error) {
 	s.request.upload.attach(&s.lease, s.settings)
+	if asked := out.Header["Upgrade"]; asked != nil {
+		s.upgrade = asked[0]
+	}
 	res, err := s.tryURLs(out)
 	if s.err = s.endWait(err); s.err != nil {
 		return nil, s.err
@@ -124,8 +128,10 @@ func (s *sender) tryURL(out *http.Request, e *endpoint, signedIn *signIn) (*http
 	switch {
 	case signedIn != nil: // only its own connection will do, however old
 		l.returnTo = &signedIn.idle
-	case e.h2c && !s.request.websocket, e.tls != nil && wire.IsGRPC(s.request.in):
-		return s.sendHTTP2(out, e)
+	case e.takesGRPC && wire.IsGRPC(s.request.in):
+		return s.sendHTTP2(out, e, &e.grpc)
+	case e.h2c && s.upgrade == "":
+		return s.sendHTTP2(out, e, &e.http2)
 	case s.request.repeatable():
 		l.returnTo = &e.idle
 	default:
@@ -148,6 +154,7 @@ func (s *sender) tryURL(out *http.Request, e *endpoint, signedIn *signIn) (*http
 func (s *sender) sendHTTP1(out *http.Request, e *endpoint) (*http.Response, error) {
 	conn, streamed := s.lease.conn, s.request.upload != nil
 	s.request.setURLAndBody(out, e)
+	conn.UseBudget(s.request.in.Context())
 	if streamed {
 		conn.Socket().SetStallTimeout(s.settings.stallTimeout())
 	} else {
@@ -158,7 +165,7 @@ func (s *sender) sendHTTP1(out *http.Request, e *endpoint) (*http.Response, erro
 	return res, err
 }
 
-func (s *sender) sendHTTP2(out *http.Request, e *endpoint) (*http.Response, error) {
+func (s *sender) sendHTTP2(out *http.Request, e *endpoint, conns *http2Conns) (*http.Response, error) {
 	ctx := out.Context()
 	if wire.IsGRPC(s.request.in) && s.settings.MaxInFlight == 0 {
 		ctx = s.request.in.Context() // cancelling is part of gRPC, and there is no slot to keep
@@ -171,7 +178,7 @@ func (s *sender) sendHTTP2(out *http.Request, e *endpoint) (*http.Response, erro
 	} else {
 		s.lease.watchdog.Arm(s.settings.stallTimeout(), nil)
 	}
-	res, err := e.http2.RoundTrip(out.WithContext(ctx))
+	res, err := conns.RoundTrip(out.WithContext(ctx))
 	s.delivered = s.delivered || !isDialError(err)
 	return res, err
 }

@@ -39,6 +39,9 @@ func newSettings(cfg Config, dial dialFunc) (*settings, error) {
 			return nil, errors.New("tls.ca_file holds no PEM certificate")
 		}
 	}
+	if cfg.TLS.Fingerprint != "" {
+		cfg.TLS.Fingerprint.pin(s.tls)
+	}
 	for _, name := range cfg.HeaderCase {
 		if usual := http.CanonicalHeaderKey(name); usual != name && !slices.Contains(framing, usual) {
 			s.spellings[usual] = name

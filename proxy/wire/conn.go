@@ -44,7 +44,10 @@ func (c *Conn) SetStallTimeout(d time.Duration) { c.stall.Store(int64(d)) }
 // Quiet is the time since a byte was last read or written.
 func (c *Conn) Quiet() time.Duration { return time.Duration(c.age() - c.moved.Load()) }
 
-func (c *Conn) age() int64 { return int64(time.Since(c.opened)) }
+// Age is the time since the connection was opened.
+func (c *Conn) Age() time.Duration { return time.Since(c.opened) }
+
+func (c *Conn) age() int64 { return int64(c.Age()) }
 
 // ExpectSilence sets a function to call once, when a Read has found the socket
 // empty and is about to block. Only the goroutine that reads may call this.
@@ -127,8 +130,8 @@ func (c *Conn) Abort() {
 
 // CloseWrite tells the peer that nothing more will be sent.
 func (c *Conn) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
+	if socket, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return socket.CloseWrite()
 	}
 	return errors.ErrUnsupported
 }

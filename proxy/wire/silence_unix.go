@@ -16,7 +16,7 @@ import (
 // a backend would pass for the next client's response. It relies on the runtime's
 // sockets being non-blocking; the tests beside it fail if they are not.
 type silence struct {
-	raw     syscall.RawConn // nil unless the connection is TCP
+	raw     syscall.RawConn // nil unless the connection is a socket
 	attempt func(fd uintptr) (done bool)
 	peek    func(fd uintptr)
 
@@ -31,8 +31,8 @@ type silence struct {
 }
 
 func (s *silence) init(c net.Conn) {
-	if tcp, ok := c.(*net.TCPConn); ok && s.raw == nil {
-		s.raw, _ = tcp.SyscallConn() // it fails only for a nil connection
+	if socket, ok := c.(syscall.Conn); ok && s.raw == nil {
+		s.raw, _ = socket.SyscallConn() // it fails only for a nil connection
 		s.attempt, s.peek = s.tryRead, s.tryPeek
 	}
 }

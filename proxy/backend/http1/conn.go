@@ -27,11 +27,12 @@ const (
 
 // Conn is one connection to a backend, which one request at a time reserves.
 type Conn struct {
-	transport net.Conn // socket, or TLS on top of it
-	socket    *wire.Conn
-	reader    *bufio.Reader // belongs to watch until a response begins, and then to the request
-	writer    *bufio.Writer
-	current   progress
+	transport  net.Conn // socket, or TLS on top of it
+	socket     *wire.Conn
+	reader     *bufio.Reader // belongs to watch until a response begins, and then to the request
+	writer     *bufio.Writer
+	current    progress
+	descriptor idleDescriptor
 
 	state  atomic.Int32
 	ready  chan error // from watch: the connection has become idle, or a response has begun
@@ -78,13 +79,14 @@ func (c *Conn) watch() {
 // reserve claims an idle connection, unless something has arrived. It asks the
 // socket too, because in a busy process watch may not have woken to that yet.
 func (c *Conn) reserve() bool {
+	c.descriptor.release()
 	<-c.ready
 	return c.state.Load() == idle && c.socket.Silent() && c.state.CompareAndSwap(idle, reserved)
 }
 
 // endRoundTrip ends a request's use of the connection, and reports whether another may have it.
 func (c *Conn) endRoundTrip() bool {
-	if !c.current.reusable() {
+	if !c.current.reusable() || c.current.budget != nil && !c.descriptor.take(c.current.budget) {
 		return false
 	}
 	c.current = progress{}
@@ -114,4 +116,5 @@ func (c *Conn) Abort(cause error) {
 		c.resume <- false
 		_ = c.transport.Close()
 	})
+	c.descriptor.release()
 }

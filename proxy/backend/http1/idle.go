@@ -18,6 +18,8 @@ const AnyAge = time.Duration(math.MaxInt64)
 // never more than the most requests that were in flight at once.
 type IdleConns struct {
 	Limit *IdleLimit // nil unless the stack shares a bound with others
+	// MaxAge, unless 0, is how long after it was opened a connection may still get a request.
+	MaxAge time.Duration
 
 	mu      sync.Mutex
 	conns   []*Conn
@@ -40,7 +42,7 @@ func (s *IdleConns) Take(maxIdle time.Duration) *Conn {
 			c.Close()
 			return nil
 		}
-		if c.reserve() {
+		if (s.MaxAge == 0 || c.socket.Age() <= s.MaxAge) && c.reserve() {
 			return c
 		}
 		c.Close()

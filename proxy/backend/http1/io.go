@@ -23,6 +23,11 @@ type trackedIO struct{ conn *Conn }
 
 func (t trackedIO) Read(p []byte) (int, error) {
 	c := t.conn
+	if unread := c.current.unread; len(unread) > 0 {
+		n := copy(p, unread)
+		c.current.unread = unread[n:]
+		return n, nil
+	}
 	if !c.current.inBody && c.current.received >= MaxHeaderBytes {
 		c.Abort(ErrLongHeaders) // the parser may blame the line that this cuts short
 		return 0, ErrLongHeaders

@@ -2,6 +2,7 @@ package http1
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
@@ -22,7 +23,10 @@ type progress struct {
 	colonAt     int           // unless 0, the offset of a colon to leave out of the next write
 	writerDone  chan struct{} // nil unless a goroutine writes the request; closed when it ends
 
+	budget context.Context // nil unless UseBudget was called
+
 	received   int64
+	unread     []byte // a repaired head and what followed it, which come before the next bytes of the connection
 	inBody     bool
 	bodyRead   bool
 	closeAfter bool // the connection ends with this response
@@ -85,7 +89,7 @@ func (c *Conn) readResponse(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	for {
-		res, err := http.ReadResponse(c.reader, req)
+		res, err := c.readHead(req)
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +119,7 @@ func (c *Conn) beginBody(res *http.Response) {
 
 // reusable reports whether both messages have passed whole, and another may follow.
 func (p *progress) reusable() bool {
-	if !p.bodyRead || p.closeAfter {
+	if !p.bodyRead || p.closeAfter || len(p.unread) > 0 {
 		return false
 	}
 	if p.writerDone != nil {
