@@ -22,7 +22,7 @@ func checkAddresses(r *yamldoc.Report, s *settings, cfg *Config, p draft) {
 	looping := map[string]bool{}
 	for _, c := range p.Proxy.Backends {
 		for _, u := range c.URLs {
-			looping[c.Name] = looping[c.Name] || reaches(u, listen) || reaches(u, cfg.Server.RedirectFrom)
+			looping[c.Name] = looping[c.Name] || u.Host != "" && reaches(u, listen) || reaches(u, cfg.Server.RedirectFrom)
 		}
 	}
 	for i, rt := range p.Routes {

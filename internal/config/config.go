@@ -108,6 +108,7 @@ func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys [
 	c.Customers = s.Customers.read(r, dir, plans, earlierKeys, &p)
 	backends := s.Backends.read(r, dir, &p)
 	s.Routes.List = s.Routes.read(r, s, limits, backends, &p)
+	setCheckHosts(&p)
 	c.Listener = s.Listener.read(r, dir, s.Clients.Section, p.Config)
 	c.Store = s.Store.read(r, dir)
 	c.Process = s.Process.read(r, &p)
