@@ -68,6 +68,11 @@ func (s *stage) enter(ctx context.Context, n *runner) (err error) {
 	if n.contender, err = s.startContender(ctx, n.program, n.setup); err != nil {
 		return err
 	}
+	if n.load.Pass {
+		if err := n.contender.earnPass(ctx); err != nil {
+			return err
+		}
+	}
 	// A fault that outlasts the warm-up shows in the rounds.
 	_, _ = s.drive(ctx, n.contender, n.load, warmUp)
 	_ = n.contender.fellBack()

@@ -32,9 +32,10 @@ type contender struct {
 	store   store
 	url     string
 	client  *http.Client
-	logRead int64 // how much of the log has been searched for outages
-	outage  error // set while the log says that Redis is down
-	turn    int   // the number of the client that the next load starts with
+	logRead int64  // how much of the log has been searched for outages
+	outage  error  // set while the log says that Redis is down
+	pass    string // the cookie that its loads send
+	turn    int    // the number of the client that the next load starts with
 }
 
 // site makes a folder, and picks ports, for a server in front of the stage's backend.
@@ -57,7 +58,8 @@ func (s *stage) startBackend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(render(at.Dir, "backend.conf", at), save(at.Dir, "download", make([]byte, megabyte))); err != nil {
+	if err := errors.Join(render(at.Dir, "backend.conf", at), save(at.Dir, "download", make([]byte, megabyte)),
+		save(at.Dir, "page", make([]byte, pageSize)), save(at.Dir, "completion", completion())); err != nil {
 		return err
 	}
 	s.backend = at.Listen
@@ -77,9 +79,12 @@ func (s *stage) startContender(ctx context.Context, p program, su setup) (*conte
 	}
 	var args []string
 	switch p {
-	case sluice:
-		args = []string{s.sluice, "--config", "sluice.yaml"}
+	case sluice, released:
+		args = []string{s.binaries[p], "--config", "sluice.yaml"}
 		err = errors.Join(render(c.Dir, "sluice.yaml", c.site), save(c.Dir, "keys.yaml", keysFile(c.Keys)))
+		if c.Conditions {
+			err = errors.Join(err, save(c.Dir, "listed.txt", ipFile(s.scaled(listedNetworks))))
+		}
 	case traefik:
 		args = []string{"traefik", "--configFile", "traefik.yaml"}
 		err = errors.Join(render(c.Dir, "traefik.yaml", c.site), render(c.Dir, "traefik-routes.yaml", c.site))

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,8 +24,42 @@ type load struct {
 	Clients     int
 	Client      string // the name of a lone client, in place of a numbered one
 	Path        string
-	Upload      int // bytes in each request
-	Admits      int // 0 if all must pass; else the client's rate and burst, beyond which all must get 429
+	Upload      int  // bytes in each request
+	Browser     bool // each request has a browser's headers
+	Addresses   bool // each client has an address in X-Forwarded-For
+	Reconnect   bool // each request has a new connection
+	Pass        bool // each request has a pass
+	Admits      int  // 0 if all must pass; else the client's rate and burst, beyond which all must get 429
+}
+
+// A header is a line of a request.
+type header struct{ Name, Value string }
+
+// browserHeaders are what Chromium sends for a page, beside Host and Cookie.
+var browserHeaders = []header{
+	{"Connection", "keep-alive"},
+	{"sec-ch-ua", `"Chromium";v="140", "Not=A?Brand";v="24", "Google Chrome";v="140"`},
+	{"sec-ch-ua-mobile", "?0"},
+	{"sec-ch-ua-platform", `"Windows"`},
+	{"Upgrade-Insecure-Requests", "1"},
+	{"User-Agent", browserAgent},
+	{"Accept", browserAccept},
+	{"Sec-Fetch-Site", "same-origin"},
+	{"Sec-Fetch-Mode", "navigate"},
+	{"Sec-Fetch-Dest", "document"},
+	{"Accept-Encoding", "gzip, deflate, br, zstd"},
+	{"Accept-Language", "en-GB,en;q=0.9"},
+}
+
+// headers returns the lines that all the load's requests have.
+func (l load) headers(pass string) (lines []header) {
+	if l.Browser {
+		lines = append(slices.Clone(browserHeaders), header{"Cookie", "session=3f9a1c7e5b2d4086a1c3e5f7091b2d4f; theme=dark" + pass})
+	}
+	if l.Reconnect {
+		lines = append(lines, header{"Connection", "close"})
+	}
+	return lines
 }
 
 // A tally is what a generator saw. Times are in microseconds.
@@ -79,7 +114,8 @@ func (s *stage) startWrk(ctx context.Context, c *contender, l load, d time.Durat
 		load
 		Header, Prefix string
 		Routes, First  int
-	}{l, c.ClientHeader(), clientPrefix, c.Routes, c.turn}
+		Headers        []header
+	}{l, c.ClientHeader(), clientPrefix, c.Routes, c.turn, l.headers(c.pass)}
 	if err := render(c.Dir, "wrk.lua", script); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Bench measures Sluice beside Traefik and nginx and prints Markdown tables.
+// Bench measures Sluice beside its last release, Traefik, nginx and HAProxy, and prints Markdown tables.
 //
 //	go run ./test/bench                       # every usual row
 //	go run ./test/bench -list
@@ -9,7 +9,7 @@
 //	go run ./test/bench -run headline -only sluice -profile cpu.pprof
 //
 // It needs Linux, two cores, and taskset, wrk, nginx with Lua and redis-server
-// on PATH; traefik and h2load too for the rows that use them.
+// on PATH; traefik, haproxy, h2load and chromium too for the rows that use them.
 //
 // # Method
 //
@@ -83,7 +83,7 @@ func parseFlags() options {
 		o.run, err = regexp.Compile(s)
 		return err
 	})
-	flag.Func("only", "run the contenders that match this `regexp`: sluice, traefik, nginx, haproxy", func(s string) (err error) {
+	flag.Func("only", "run the contenders that match this `regexp`: sluice, released, traefik, nginx, haproxy", func(s string) (err error) {
 		o.only, err = regexp.Compile(s)
 		return err
 	})
@@ -148,7 +148,7 @@ func run(o options) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	b := &bench{options: o, dir: dir, ports: map[int]bool{}}
+	b := &bench{options: o, dir: dir, ports: map[int]bool{}, binaries: map[program]string{}}
 	if err := b.prepare(ctx, picked); err != nil {
 		return err
 	}

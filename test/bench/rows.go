@@ -39,8 +39,9 @@ type target struct {
 }
 
 const (
-	traefikLabel = "Traefik"
-	luaLabel     = "nginx + Lua"
+	traefikLabel  = "Traefik"
+	releasedLabel = "Released"
+	luaLabel      = "nginx + Lua"
 )
 
 var (
@@ -50,7 +51,8 @@ var (
 	// ample admits all that one client can send.
 	ample = rule{Name: "ample", Count: 1_000_000, Unit: "second"}
 
-	crowd = load{Connections: 64, Clients: 10_000}
+	crowd    = load{Connections: 64, Clients: 10_000}
+	browsing = load{Connections: 64, Clients: 10_000, Browser: true, Path: "/page"}
 )
 
 func limits(rules ...rule) setup { return setup{Limits: rules} }
@@ -58,15 +60,24 @@ func limits(rules ...rule) setup { return setup{Limits: rules} }
 func rows() []row {
 	one := []rule{perSecond}
 	both := versus("load/both-cores", "One limit, with every process free to use both cores.", limits(perSecond), crowd)
-	both.bothCores = true
-	return append(sieges(), []row{
-		versus("headline/one-limit", "One limit on a single Redis, 10,000 clients on 64 connections, all admitted.",
-			limits(perSecond), crowd, target{traefikLabel, 2.5, 0}, target{luaLabel, 0.85, 0.4}),
-		versus("headline/three-limits", "Three limits on each request, all admitted.",
-			limits(perSecond, perMinute, perHour), crowd, target{traefikLabel, 3.5, 0}, target{luaLabel, 1.8, 0}),
-		versus("headline/far-over", "One client far over its limit of 10 a second, default logging.",
+	page := versus("load/both-cores-page", "A browser's request for a page, likewise.", limits(perSecond), browsing)
+	both.bothCores, page.bothCores = true, true
+	return slices.Concat(sieges(), []row{
+		sinceRelease(1, versus("headline/one-limit", "One limit on a single Redis, 10,000 clients on 64 connections, all admitted.",
+			limits(perSecond), crowd, target{traefikLabel, 2.5, 0}, target{luaLabel, 0.85, 0.4})),
+		sinceRelease(1, versus("headline/three-limits", "Three limits on each request, all admitted.",
+			limits(perSecond, perMinute, perHour), crowd, target{traefikLabel, 3.5, 0}, target{luaLabel, 1.8, 0})),
+		sinceRelease(1, versus("headline/far-over", "One client far over its limit of 10 a second, default logging.",
 			limits(rule{Name: "second", Count: 10, Unit: "second"}), load{Connections: 64, Clients: 1, Admits: 10},
-			target{traefikLabel, 4, 0}, target{luaLabel, 2, 0}),
+			target{traefikLabel, 4, 0}, target{luaLabel, 2, 0})),
+
+		sinceRelease(1.25, versus("real/page", "A browser's 14 headers, and a page of 30 KB.", limits(perSecond), browsing)),
+		sinceRelease(1.1, versus("real/closing-backend", "A backend without keep-alive.",
+			limits(perSecond), load{Connections: 64, Clients: 10_000, Path: "/closing"})),
+		sinceRelease(1.2, versus("real/1-connection", "One request at a time.", limits(perSecond), load{Connections: 1, Clients: 10_000})),
+		sinceRelease(1, versus("real/new-connections", "A new client connection for each request.",
+			limits(perSecond), load{Connections: 64, Clients: 10_000, Reconnect: true})),
+		sinceRelease(1, versus("real/post", "A POST of 2 KB.", limits(perSecond), load{Connections: 64, Clients: 10_000, Path: "/upload", Upload: 2048})),
 
 		algorithms("limit/algorithms", "Each algorithm on Redis, beside the token bucket, the only one that Traefik has.", single),
 		versus("limit/global", "One hot bucket that all clients share.",
@@ -78,11 +89,11 @@ func rows() []row {
 		versus("store/1ms-away", "One limit, with a relay on the load's core that adds 1 ms to each trip to Redis.",
 			setup{Limits: one, Store: distant}, crowd),
 
-		versus("load/1-connection", "One limit, one request at a time.", limits(perSecond), load{Connections: 1, Clients: 10_000}),
 		versus("load/2000-connections", "One limit, 2,000 connections, whose opening is part of each round.", limits(perSecond), load{Connections: 2000, Clients: 10_000}),
 		versus("load/million-clients", "A million clients in turn, so each request makes a bucket, in a Redis that already holds a million keys.",
 			setup{Limits: []rule{{Name: "hour", Count: 10, Unit: "hour"}}, Store: crowded}, load{Connections: 64, Clients: 1_000_000}),
-		both,
+		sinceRelease(1, both),
+		sinceRelease(1, page),
 
 		versus("routes/1k", "1,000 path prefixes under one limit, all in use.", setup{Limits: one, Routes: 1000}, crowd),
 		versus("routes/10k", "10,000 path prefixes under one limit, all in use.", setup{Limits: one, Routes: 10_000}, crowd),
@@ -95,8 +106,6 @@ func rows() []row {
 			limits(ample), load{Connections: 64, Clients: 1, Path: "/upload", Upload: megabyte}),
 		versus("http/access-log", "Every request logged to a file as JSON.", setup{Limits: one, AccessLog: true}, crowd),
 
-		admin(),
-		keyCounts(),
 		{name: "keys/reload", about: "A key is added to a file of 100,000.", measure: measureReload},
 		{name: "keys/one-trip", about: "An address limit, a key's rate and its quota on each request.", measure: measureTrips},
 		{name: "backend/fair-queue", about: "A backend of 4 slots at 100 ms; one client keeps 100 requests open.", measure: measureFairness},
@@ -107,7 +116,7 @@ func rows() []row {
 		{name: "replay/1m", about: "A million lines of a busy site's log, on one core.", measure: measureReplay(1_000_000)},
 		{name: "replay/10m", about: "Ten times the lines, with as many clients active at a time.", measure: measureReplay(1_000_000, 10_000_000), long: true},
 		{name: "soak", about: "Full load, with reloads and Redis faults in turn.", measure: measureSoak, long: true},
-	}...)
+	}, features())
 }
 
 // versus compares Sluice with each peer that can run the setup. With no
@@ -143,27 +152,16 @@ func algorithms(name, about string, store storeKind) row {
 	return r
 }
 
-func admin() row {
-	return row{
-		name: "admin/on-off", about: "What the counters behind the metrics and the dashboard cost.",
-		entrants: []entrant{
-			{"admin on", sluice, setup{Limits: []rule{perSecond}, Admin: true}, crowd, false},
-			{"admin off", sluice, limits(perSecond), crowd, true},
-		},
-		targets: []target{{"admin off", 0.97, 0}},
-	}
+// sinceRelease adds the released version to a row, with the speed that Sluice must have against it.
+func sinceRelease(speed float64, r row) row {
+	old := r.entrants[0]
+	old.label, old.program, old.baseline = releasedLabel, released, true
+	r.entrants, r.targets = slices.Insert(r.entrants, 1, old), append(r.targets, target{releasedLabel, speed, 0})
+	return r
 }
 
-func keyCounts() row {
-	ten := load{Connections: 64, Clients: 10}
-	return row{
-		name: "keys/count", about: "The same ten API keys in use, out of 100,000 and out of 10.",
-		entrants: []entrant{
-			{"100,000 keys", sluice, setup{Limits: []rule{keyRate}, Keys: manyKeys}, ten, false},
-			{"10 keys", sluice, setup{Limits: []rule{keyRate}, Keys: 10}, ten, true},
-		},
-		targets: []target{{"10 keys", 0.95, 0}},
-	}
+func (r row) enters(p program) bool {
+	return slices.ContainsFunc(r.entrants, func(e entrant) bool { return e.program == p })
 }
 
 // narrow drops the entrants whose program does not match, and reports whether

@@ -13,10 +13,11 @@ import (
 type program string
 
 const (
-	sluice  program = "sluice"
-	traefik program = "traefik"
-	nginx   program = "nginx"
-	haproxy program = "haproxy"
+	sluice   program = "sluice"
+	released program = "released" // the last release of Sluice
+	traefik  program = "traefik"
+	nginx    program = "nginx"
+	haproxy  program = "haproxy"
 )
 
 // A storeKind says where a contender counts.
@@ -47,6 +48,8 @@ type setup struct {
 	MaxInFlight int
 	Challenge   bool
 	FreePasses  bool // a puzzle takes no work
+	Trusting    bool // X-Forwarded-For gives the address, though X-Client tells clients apart
+	Conditions  bool // twenty that never hold, and an ip_file
 }
 
 // A rule is a limit of Count in a Unit of time, all of which may come at once.
@@ -56,6 +59,7 @@ type rule struct {
 	Per       string // "" for the X-Client header
 	Count     int
 	Unit      string
+	More      string // further settings, as YAML
 }
 
 // Seconds is the length of the unit, for the units that the peers take.

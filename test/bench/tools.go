@@ -17,12 +17,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"sluice/test/harness"
 )
 
 // A bench is one run of the program.
 type bench struct {
 	options
-	dir          string // temporary; holds every file of the run
+	dir          string             // temporary; holds every file of the run
+	binaries     map[program]string // of Sluice, today's and the released one
 	nginxModules string
 	ports        map[int]bool // already handed out
 	profiles     []string
@@ -61,6 +64,13 @@ func (b *bench) prepare(ctx context.Context, picked []row) error {
 			return err
 		}
 		versions = slices.Insert(versions, 0, version)
+	}
+	if slices.ContainsFunc(picked, func(r row) bool { return r.enters(released) }) {
+		dir, err := harness.BuildRelease()
+		if err != nil {
+			return fmt.Errorf("build the released version, which takes a clone with its history: %w", err)
+		}
+		b.binaries[released], versions = filepath.Join(dir, "sluice"), append(versions, "released "+harness.ReleasedCommit)
 	}
 	nginxBuild, err := output(ctx, "nginx", "-V")
 	if err != nil {
@@ -127,6 +137,7 @@ func (b *bench) buildSluice(ctx context.Context) (version string, err error) {
 	if b.sluice, err = filepath.Abs(b.sluice); err != nil {
 		return "", err
 	}
+	b.binaries[sluice] = b.sluice
 	return output(ctx, b.sluice, "version")
 }
 

@@ -32,14 +32,15 @@ func Released(t testing.TB) Release {
 		}
 		stop("this test needs a git clone with the released commit %s (in a shallow one, run git fetch --unshallow): %v", ReleasedCommit, err)
 	}
-	dir, err := buildRelease()
+	dir, err := BuildRelease()
 	if err != nil {
 		t.Fatalf("build the released version: %v", err)
 	}
 	return Release{Source: dir, Binary: filepath.Join(dir, "sluice")}
 }
 
-var buildRelease = sync.OnceValues(func() (string, error) {
+// BuildRelease returns the folder with the released version's files and its binary, sluice.
+var BuildRelease = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("sluice-release-%s-%d", ReleasedCommit, os.Getuid()))
 	binary := filepath.Join(dir, "sluice")
 	if _, err := os.Stat(binary); err == nil {

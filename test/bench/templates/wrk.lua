@@ -1,4 +1,7 @@
-wrk.headers["{{.Header}}"] = "{{or .Client (print .Prefix 0)}}"
+wrk.headers["Host"] = "bench"
+{{- range .Headers}}
+wrk.headers["{{.Name}}"] = [[{{.Value}}]]
+{{- end}}
 {{- if .Upload}}
 wrk.method = "POST"
 wrk.body = string.rep("x", {{.Upload}})
@@ -6,13 +9,18 @@ wrk.body = string.rep("x", {{.Upload}})
 
 {{- if gt .Clients 1}}
 
+-- All that the requests have in common is formatted once.
+local rest = string.match(wrk.format(), "\r\n.*")
 local turn = {{.First}}
-local rest = " HTTP/1.1\r\nHost: bench\r\n{{.Header}}: {{.Prefix}}"
 function request()
   turn = turn + 1
+  local n = turn % {{.Clients}}
   local path = {{if .Routes}}"/r" .. (turn * 7919 % {{.Routes}}) .. "/"{{else}}wrk.path{{end}}
-  return "GET " .. path .. rest .. (turn % {{.Clients}}) .. "\r\n\r\n"
+  local address = {{if .Addresses}}string.format("\r\nX-Forwarded-For: %d.%d.%d.1", 1 + n % 126, n * 7 % 256, 1 + n * 2 % 256){{else}}""{{end}}
+  return wrk.method .. " " .. path .. " HTTP/1.1\r\n{{.Header}}: {{.Prefix}}" .. n .. address .. rest
 end
+{{- else}}
+wrk.headers["{{.Header}}"] = "{{or .Client (print .Prefix 0)}}"
 {{- end}}
 
 -- wrk counts the statuses from 400 up by itself. Telling 429 from the others
