@@ -5,11 +5,13 @@ services:
     ports: ["8080:8080"]
     environment:
       SLUICE_REDIS_URL: redis://redis:6379
-    # For your own config, mount its folder. A single mounted file misses most edits.
-    # volumes: ["./conf:/etc/sluice:ro"]
+    volumes:
+      - sluice:/var/lib/sluice # certificates from ACME outlive the container
+      # For your own config, mount its folder. A single mounted file misses most edits.
+      # - ./conf:/etc/sluice:ro
     read_only: true
     cap_drop: [ALL]
-    stop_grace_period: 30s # longer than shutdown_timeout
+    stop_grace_period: 30s # longer than shutdown_delay and shutdown_timeout together
     restart: unless-stopped
     depends_on:
       redis: {condition: service_healthy}
@@ -24,4 +26,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  sluice:
   redis:

@@ -99,3 +99,31 @@ func TestShutdownTimeoutCutsWhatIsLeft(t *testing.T) {
 		t.Errorf("exit code %d", code)
 	}
 }
+
+func TestShutdownDelayServesWhileNotReady(t *testing.T) {
+	t.Parallel()
+	config := poolYAML("", newWhoBackend(t))
+	s := harness.Start(t, config+"shutdown_delay: 1h")
+	s.Signal(syscall.SIGTERM)
+	s.WaitLog("not ready, but still serving")
+	requireStatus(t, "/readyz", s.Get(s.AdminURL+"/readyz"), 503)
+	dialSocket(t, s.Addr).get("/").expectStatus(200)
+	stopCleanly(t, s) // with a second signal
+
+	s = harness.Start(t, config+"shutdown_delay: 100ms")
+	stopCleanly(t, s)
+}
+
+func TestRequestOfAmbiguousLengthIsTheConnectionsLast(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, poolYAML("", newWhoBackend(t)))
+	const chunked = "POST / HTTP/1.1 | Host: a | Transfer-Encoding: chunked"
+	client := dialSocket(t, s.Addr)
+	client.sayHead(chunked).say("0\r\n\r\n").expectStatus(200)
+	client.sayHead(chunked + " | Content-Length: 3").say("0\r\n\r\n").get("/smuggled").expectStatus(200)
+	client.expectEnd("")
+
+	client = dialSocket(t, s.Addr)
+	client.sayHead("POST / HTTP/1.0 | Connection: keep-alive | Transfer-Encoding: chunked").get("/smuggled").expectStatus(200)
+	client.expectEnd("")
+}

@@ -8,7 +8,7 @@ import (
 
 // These estimate, in bytes, the memory that a client makes the process keep. Most of
 // it is inside net/http, where it cannot be counted, so the figures come from
-// measurement. TestEstimatesCoverRealMemory fails when they fall short.
+// measurement. TestEstimatesCoverRealMemory fails when they fall far short.
 const (
 	connectionCost = 16 << 10 // buffers and a goroutine
 	tlsCost        = 32 << 10 // more, for TLS's buffers and keys
