@@ -18,8 +18,8 @@ USER 65532:65532
 WORKDIR /etc/sluice
 VOLUME /var/lib/sluice
 EXPOSE 8080
-# ACME keeps its account and certificates under STATE_DIRECTORY.
+# The volume also takes ACME's certificates, and the unlinked files of buffered bodies.
 # /dev/shm is writable even when the container's root is read-only.
-ENV PATH=/usr/local/bin STATE_DIRECTORY=/var/lib/sluice SLUICE_HEALTH_SOCKET=/dev/shm/sluice.sock
+ENV PATH=/usr/local/bin STATE_DIRECTORY=/var/lib/sluice TMPDIR=/var/lib/sluice SLUICE_HEALTH_SOCKET=/dev/shm/sluice.sock
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10s CMD ["sluice", "health"]
 ENTRYPOINT ["sluice"]

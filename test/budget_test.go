@@ -15,7 +15,7 @@ import (
 func TestFloodCannotExhaustDescriptors(t *testing.T) {
 	limited := fewDescriptors(t)
 	t.Parallel()
-	for turn, name := range []string{"silent", "tunnels", "large streams without a window", "idle", "waiting requests"}[:byFloodSize(3, 5)] {
+	for turn, name := range []string{"silent", "waiting requests", "tunnels", "idle", "large streams without a window"}[:byFloodSize(2, 5)] {
 		h := holdingNamed(name)
 		eachSource(t, turn, h, func(t *testing.T, source func(int) string) {
 			s := startFloodSite(t, "", false, limited)
@@ -111,7 +111,7 @@ func TestHonestConnectionsFromOneAddressAreAllServed(t *testing.T) {
 // margin is for the race detector's larger stacks, and for what the first requests set up.
 func TestEstimatesCoverRealMemory(t *testing.T) {
 	t.Parallel()
-	kinds := []holding{holdingNamed("idle"), holdingNamed("unfinished headers"), holdingNamed("unfinished HTTP/2 headers"), holdingNamed("tunnels"), unreadDownloads}
+	kinds := []holding{holdingNamed("idle"), holdingNamed("unfinished headers"), holdingNamed("tunnels"), unreadDownloads}
 	if *fullFloods {
 		kinds = append(slices.Clone(holdings), unreadDownloads)
 	}
@@ -129,7 +129,7 @@ func TestEstimatesCoverRealMemory(t *testing.T) {
 			taken := s.liveMemory() - before
 			charged = s.metric("sluice_connection_memory_bytes")
 			t.Logf("each connection takes %d bytes and is charged %d", taken/n, charged/n)
-			if taken > charged*3/2+1<<20 {
+			if taken > charged*5/4+n*(12<<10)+1<<20 {
 				t.Error("the estimate is too low")
 			}
 		})
