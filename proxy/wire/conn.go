@@ -105,13 +105,16 @@ func (c *Conn) Write(p []byte) (written int, err error) {
 	}
 }
 
-// SetWriteDeadline bounds blocked writes, which notice within writeRetry.
+// SetWriteDeadline bounds blocked writes, which notice within writeRetry, or at once if t has passed.
 func (c *Conn) SetWriteDeadline(t time.Time) error {
 	var by time.Duration
 	if !t.IsZero() {
 		by = max(t.Sub(c.opened), 1)
 	}
 	c.writeBy.Store(int64(by))
+	if by != 0 && int64(by) <= c.age() {
+		return c.Conn.SetWriteDeadline(t)
+	}
 	return nil
 }
 
