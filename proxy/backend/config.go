@@ -77,6 +77,8 @@ type Stats struct {
 	InFlight, MaxInFlight, Queued int
 	Busy                          bool   // pages get the challenge
 	Shed                          uint64 // requests that found the queue full or waited too long
+	Streamed                      uint64 // bodies that did not fit in a buffer
+	CutOff                        uint64 // those of them that were too slow to keep their slot
 	URLs                          []URLStats
 }
 
