@@ -88,7 +88,7 @@ func TestQueueShedsTimesOutAndSurvivesReloads(t *testing.T) {
 
 func TestHangingUpDoesNotPileWorkOnTheBackend(t *testing.T) {
 	t.Parallel()
-	s, b := startWithSocketBackend(t, "max_in_flight: 1, queue_timeout: 1m")
+	s, b := startWithSocketBackend(t, "max_in_flight: 1, queue_timeout: 1m, buffer: false")
 	quitter := askAs(t, s, 1)
 	worker := b.accept().expectHead(askedBy(1))
 	_ = quitter.Close()

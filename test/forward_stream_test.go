@@ -75,7 +75,7 @@ func TestLargeBodiesStreamInConstantMemory(t *testing.T) {
 
 func TestAbortedTransfersLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
-	for _, settings := range []string{"", "max_in_flight: 2"} {
+	for _, settings := range []string{"", "max_in_flight: 2, buffer: false"} {
 		s, b := startWithSocketBackend(t, "")
 		s.Reload(poolYAML(settings, b.URL) + "log: {level: info}") // so everything has started
 		goroutines, files := metricValue(s, "go_goroutines"), metricValue(s, "process_open_fds")

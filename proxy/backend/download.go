@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math"
 	"net/http"
@@ -25,21 +26,32 @@ type download struct {
 	sender   *sender       // nil once the request has ended
 	size     int64         // -1 if unknown
 	maxPause time.Duration // within the body
-	complete atomic.Bool
-	broken   bool        // by the backend
-	unwatch  func() bool // nil unless the client is being watched
+	unwatch  func() bool   // nil unless the client is being watched
+	drain    drain
+
+	complete  atomic.Bool // the backend has sent all of the body
+	relayed   bool        // and httputil has taken it
+	err       error       // why there is no more to read from the backend
+	broken    bool        // by the backend
+	abandoned atomic.Bool // by Sluice, which has no use for the rest
+	// clientDropped is set when the client of a copied body is cut off.
+	clientDropped atomic.Bool
 
 	copyTo    io.Writer                 // nil unless the caller wants the body too
 	hidden    []string                  // trailers
 	readUntil atomic.Pointer[time.Time] // set once the client of a copied body has gone
 	usage     Usage
+	lastRead  time.Time     // zero except between two reads from the backend
+	paused    time.Duration // between such reads, in all
 }
 
-// begin returns the body to relay.
-func (d *download) begin(s *sender, mayBeSilent bool) io.ReadCloser {
+// begin returns the body to relay. An endless one holds no slot.
+func (d *download) begin(s *sender, header http.Header, endless bool) io.ReadCloser {
 	d.sender, d.size, d.maxPause = s, s.response.ContentLength, s.settings.stallTimeout()
-	if mayBeSilent {
+	if endless || wire.IsGRPC(s.request.in) && hasPrefixFold(header.Get("Content-Type"), "application/grpc") {
 		d.maxPause = math.MaxInt64
+	} else {
+		d.drain.enabled = s.settings.buffers()
 	}
 	if s.body == http.NoBody {
 		d.finish()
@@ -61,48 +73,59 @@ func (d *download) watchClient() {
 	})
 }
 
-func (d *download) startReadingOn() { d.readUntil.CompareAndSwap(nil, new(time.Now().Add(readOnFor))) }
-
 // finish notes that the backend has sent all of the body.
 func (d *download) finish() {
-	d.usage.Time, d.usage.Complete = time.Since(d.sender.started), true
+	d.usage.Time, d.usage.Complete, d.err = d.backendTime(), true, io.EOF
 	d.takeHidden(d.sender.response.Trailer)
 	d.complete.Store(true)
 }
 
-func (d *download) Read(p []byte) (int, error) {
+// readBackend frees the connection and the slot when the body ends, however slow the client.
+func (d *download) readBackend(p []byte) (int, error) {
+	if d.err != nil {
+		return 0, d.err
+	}
 	s := d.sender
-	switch {
-	case d.complete.Load():
-		return 0, io.EOF
-	case s == nil:
-		return 0, http.ErrBodyReadAfterClose
-	}
-	if until := d.readUntil.Load(); until != nil && time.Until(*until) < 0 {
-		return 0, errClientLeft
-	}
-	s.lease.watchdog.Arm(d.maxPause, s.lease.socket())
-	n, err := s.body.Read(p)
-	s.lease.watchdog.Disarm()
+	d.endPause()
+	n, err := d.readInTime(p)
 	if d.usage.BodySize += int64(n); d.copyTo != nil {
 		_, _ = d.copyTo.Write(p[:n]) // its failure would be no reason to fail the client
 	}
 	switch {
-	case err == io.EOF: // the backend is done, however slow the client
+	case err == nil:
+		if d.lastRead = time.Now(); d.unwatch == nil {
+			d.watchClient()
+		}
+		return n, nil
+	case err == io.EOF:
 		d.finish()
-		s.lease.release()
-		s.slot.release()
-	case err != nil:
+	default:
 		d.noteBreak(err)
-	case d.unwatch == nil:
-		d.watchClient()
 	}
+	s.lease.release()
+	s.slot.release()
 	return n, err
 }
 
+func (d *download) readInTime(p []byte) (int, error) {
+	s := d.sender
+	if until := d.readUntil.Load(); until != nil && time.Until(*until) < 0 {
+		return 0, errClientLeft
+	}
+	s.lease.watchdog.Arm(d.maxPause, s.lease.socket())
+	defer s.lease.watchdog.Disarm()
+	if d.givenUp() { // only now, so that a later abort finds the watchdog armed
+		return 0, errAborted
+	}
+	return s.body.Read(p)
+}
+
+func (d *download) givenUp() bool { return d.abandoned.Load() || d.sender.request.abort.cause() != nil }
+
 func (d *download) noteBreak(err error) {
 	s := d.sender
-	if s.request.in.Context().Err() != nil {
+	d.usage.Time, d.err = d.backendTime(), err
+	if s.request.in.Context().Err() != nil || d.givenUp() || errors.Is(err, errClientLeft) {
 		return
 	}
 	if s.lease.timedOut.Load() {
@@ -116,17 +139,16 @@ func (d *download) Close() error {
 	if d.sender == nil {
 		return nil
 	}
-	if d.copyTo != nil && !d.broken && !d.complete.Load() { // the client has stopped taking the body
-		d.startReadingOn()
-		d.maxPause = min(d.maxPause, wire.StallTimeout)
-		_, _ = io.Copy(io.Discard, d) // Usage tells whether it came to its end
+	d.stopDrain()
+	if d.copyTo != nil && d.err == nil { // the client has stopped taking the body
+		d.readOn()
 	}
 	return d.sender.body.Close()
 }
 
 func (d *download) end() {
-	if s := d.sender; s != nil && !d.complete.Load() {
-		d.usage.Time = time.Since(s.started)
+	if d.sender != nil && d.err == nil {
+		d.usage.Time = d.backendTime()
 	}
 	d.sender = nil
 	if d.unwatch != nil {

@@ -9,6 +9,7 @@ import (
 
 	"sluice/proxy/backend/http1"
 	"sluice/proxy/backend/queue"
+	"sluice/proxy/backend/spool"
 )
 
 // StatusClientLeft is the status of a request that nobody waits for any more, as nginx logs it.
@@ -34,6 +35,9 @@ var (
 	errTimeout    = errors.New("no answer within the backend's timeout")
 	errUpgrade    = errors.New("the backend switched to a protocol that was not requested")
 	errMalformed  = errors.New("the request cannot be written as HTTP/1.1")
+	errBlocked    = errors.New("the client has been blocked")
+	errCutOff     = errors.New("the transfer was too slow to keep its slot while others waited")
+	errAborted    = errors.New("the request was aborted")
 	errStatus     = errors.New("the backend sent an invalid status")
 )
 
@@ -57,11 +61,19 @@ func (e uploadError) Unwrap() error { return e.error }
 func (s *sender) failure(err error) *Failure {
 	f := &Failure{Status: http.StatusBadGateway, Cause: err, Delivered: s.delivered}
 	if f.Delivered {
-		f.BackendTime = time.Since(s.started)
+		f.BackendTime = s.backendTime()
 	}
 	_, upload := errors.AsType[uploadError](err)
+	_, tooLong := errors.AsType[*http.MaxBytesError](err)
+	_, diskFailed := errors.AsType[spool.ReadError](err)
 	switch {
-	case upload && errors.Is(err, os.ErrDeadlineExceeded):
+	case errors.Is(err, errBlocked):
+		f.Status = http.StatusForbidden
+	case tooLong: // a backend may have seen its start, but never a whole request
+		f.Status, f.Delivered = http.StatusRequestEntityTooLarge, false
+	case diskFailed:
+		f.Status, f.RetryAfter = http.StatusServiceUnavailable, time.Second
+	case upload && errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, errCutOff):
 		f.Status = http.StatusRequestTimeout
 	case upload && s.request.in.Context().Err() != nil, errors.Is(err, errClientLeft):
 		f.Status = StatusClientLeft

@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"sluice/proxy/backend/http1"
 	"sluice/proxy/wire"
@@ -28,6 +29,9 @@ func (l *lease) interrupt() {
 		l.cancel()
 	}
 }
+
+// interruptFromNowOn ends the present wait for the backend, and any later one. Any goroutine may call it.
+func (l *lease) interruptFromNowOn() { l.watchdog.Shorten(time.Nanosecond) }
 
 // socket is nil for HTTP/2, whose socket also carries other requests.
 func (l *lease) socket() *wire.Conn {

@@ -1,21 +1,12 @@
 package backend
 
 import (
-	"bytes"
+	"context"
 	"io"
 	"net/http"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
-
-	"sluice/proxy/wire"
-)
-
-const (
-	// smallBody is the size up to which a body usually comes with its headers.
-	smallBody = 4 << 10
-	// maxReadAhead is the largest body that is read before its request waits.
-	maxReadAhead = 64 << 10
 )
 
 // outgoing is a client's request in the form that a backend gets it.
@@ -23,16 +14,35 @@ type outgoing struct {
 	Request
 	in        *http.Request
 	websocket bool
-	body      []byte  // nil unless the body is in memory
-	upload    *upload // nil unless the body is streamed
+	body      []byte     // nil unless the body is in memory
+	upload    *upload    // nil unless the body is streamed
+	ahead     *readAhead // nil unless the upload goes through a buffer
 	interim   interimWriter
+	abort     abortState
+
+	// These are nil until the request has to wait.
+	waiting context.Context
+	endWait context.CancelCauseFunc
 }
 
 func (o *outgoing) init(w http.ResponseWriter, r *http.Request, req Request) {
 	o.Request, o.in, o.interim = req, r, interimWriter{ResponseWriter: w, request: o}
 	if r.ContentLength != 0 {
-		o.upload = newUpload(w, r)
+		o.upload = newUpload(w, r, &o.abort)
 	}
+}
+
+// check refuses a request that is not to be forwarded, and bounds a body of unknown length.
+func (o *outgoing) check() error {
+	switch size := o.in.ContentLength; {
+	case !o.wellFormed():
+		return errMalformed
+	case o.MaxBody > 0 && size > o.MaxBody:
+		return &http.MaxBytesError{Limit: o.MaxBody}
+	case o.MaxBody > 0 && size < 0:
+		o.upload.body = http.MaxBytesReader(nil, io.NopCloser(o.upload.body), o.MaxBody)
+	}
+	return o.abort.cause()
 }
 
 // wellFormed refuses what HTTP/2 can carry but would change the meaning of an
@@ -51,26 +61,21 @@ func (o *outgoing) wellFormed() bool {
 	return len(upgrade) == 0 || !strings.ContainsFunc(upgrade[0], func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-// readBeforeWaiting takes in the body, if it is small enough. Until the body has
-// been read, net/http cannot notice that the client of a waiting request hangs up.
-func (o *outgoing) readBeforeWaiting() error { return o.readAhead(maxReadAhead, io.ReadFull) }
+// waitContext returns the client's context, which endWait can cancel too.
+func (o *outgoing) waitContext() context.Context {
+	if o.waiting == nil {
+		o.waiting, o.endWait = context.WithCancelCause(o.in.Context())
+	}
+	return o.waiting
+}
 
-// readAhead applies read to a body of at most the given size. If that yields all
-// of it, the request goes on with the body in memory and has no upload.
-func (o *outgoing) readAhead(most int64, read func(io.Reader, []byte) (int, error)) error {
-	u, size := o.upload, o.in.ContentLength
-	if u == nil || size < 0 || size > most || u.proceed != nil || o.in.Trailer != nil || wire.IsGRPC(o.in) {
-		return nil
+// end frees what the request's body and its waits have taken.
+func (o *outgoing) end() {
+	o.upload.end()
+	if o.ahead != nil {
+		o.ahead.buffer.Close()
 	}
-	body := make([]byte, size)
-	n, err := read(u.body, body)
-	switch {
-	case n == len(body):
-		o.body, o.upload = body, nil
-	case err != nil:
-		return uploadError{err}
-	default:
-		u.body = io.MultiReader(bytes.NewReader(body[:n]), u.body)
+	if o.endWait != nil {
+		o.endWait(nil)
 	}
-	return nil
 }

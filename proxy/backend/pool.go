@@ -7,8 +7,10 @@ import (
 	"sync/atomic"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"sluice/proxy/backend/queue"
+	"sluice/proxy/backend/slow"
 )
 
 // Pool is one backend: its URLs and the queue in front of them.
@@ -16,17 +18,22 @@ type Pool struct {
 	log      *zap.Logger
 	settings atomic.Pointer[settings]
 	queue    queue.Queue
-	delayed  *atomic.Int64 // counts for all pools of the Set
-	turn     atomic.Uint64 // spreads requests over equally busy URLs
-	signIns  signIns
+	// uploads stands before queue, and keeps the uploads that fit in no buffer to half the slots.
+	uploads   queue.Queue
+	transfers slow.Monitor
+	shared    *shared
+	turn      atomic.Uint64 // spreads requests over equally busy URLs
+	signIns   signIns
 	// stopChecks ends the health checks of the current settings.
 	stopChecks context.CancelFunc
 }
 
-func newPool(log *zap.Logger, delayed *atomic.Int64) *Pool {
-	p := &Pool{log: log, delayed: delayed}
+func newPool(log *zap.Logger, shared *shared) *Pool {
+	p := &Pool{shared: shared}
+	p.log = log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return namedCore{core, p} }))
+	p.transfers.Load = func() (int, int) { return p.settings.Load().MaxInFlight, p.queue.Stats().Waiting }
 	p.signIns.idleLimit.Max = func() int { return p.signIns.maxIdle(p.settings.Load().MaxInFlight) }
-	p.queue.OnOverload = p.logOverload
+	p.queue.OnOverload, p.uploads.OnOverload = p.logOverload, p.logOverload
 	return p
 }
 
@@ -64,6 +71,7 @@ func (p *Pool) apply(next *settings) {
 	}
 	p.settings.Store(next)
 	p.queue.Configure(queue.Config{Slots: next.MaxInFlight, Size: next.QueueSize, Challenge: next.Challenge})
+	p.uploads.Configure(queue.Config{Slots: min(next.MaxInFlight, max(next.MaxInFlight/2, 1)), Size: next.QueueSize})
 	p.stopChecks = startChecks(next)
 	for _, e := range unused {
 		e.retire()
@@ -78,8 +86,11 @@ func (p *Pool) close() {
 }
 
 func (p *Pool) stats() Stats {
-	s, q := p.settings.Load(), p.queue.Stats()
-	stats := Stats{Name: s.Name, MaxInFlight: s.MaxInFlight, InFlight: q.InFlight, Queued: q.Waiting, Busy: q.Busy, Shed: q.Shed}
+	s, q, uploads, transfers := p.settings.Load(), p.queue.Stats(), p.uploads.Stats(), p.transfers.Stats()
+	stats := Stats{
+		Name: s.Name, MaxInFlight: s.MaxInFlight, InFlight: q.InFlight, Queued: q.Waiting + uploads.Waiting,
+		Busy: q.Busy, Shed: q.Shed + uploads.Shed, Streamed: transfers.Streamed, CutOff: transfers.CutOff,
+	}
 	for _, e := range s.endpoints {
 		stats.URLs = append(stats.URLs, URLStats{URL: e.name, Healthy: e.healthy(), InFlight: int(e.inFlight.Load())})
 	}

@@ -5,8 +5,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"time"
-
-	"sluice/proxy/wire"
 )
 
 // Response is a backend's final answer, of which the client has seen nothing yet.
@@ -34,6 +32,7 @@ func (res *Response) Relay() {
 	if res.endless {
 		s.slot.release()
 	}
+	s.request.abort.startRelaying()
 	var ok bool
 	if res.Status == http.StatusSwitchingProtocols {
 		s.response.Body, res.download.usage.Time = s.body, time.Since(s.started)
@@ -41,11 +40,11 @@ func (res *Response) Relay() {
 		ok = res.writer.hijacked
 	} else {
 		s.request.closeClientIfUploading()
-		s.response.Body = res.download.begin(s, res.endless || wire.IsGRPC(s.request.in))
+		s.response.Body = res.download.begin(s, res.Header, res.endless)
 		res.secondPass(emptyRequest)
-		ok = res.download.complete.Load() && !res.writer.failed
+		ok = res.download.relayed && !res.writer.failed
 	}
-	if !ok {
+	if s.request.abort.finish() != nil || res.download.clientDropped.Load() || !ok {
 		panic(http.ErrAbortHandler)
 	}
 }
@@ -65,7 +64,7 @@ func skipRewrite(pr *httputil.ProxyRequest) {
 
 // secondPass has httputil relay the response that the first pass fetched.
 func (res *Response) secondPass(r *http.Request) {
-	res.writer.download = &res.download
+	res.writer.download, res.writer.abort = &res.download, &res.sender.request.abort
 	res.proxy.Rewrite, res.proxy.ModifyResponse = skipRewrite, nil
 	res.proxy.Transport, res.proxy.BufferPool = fetched{res.sender.response}, &res.download
 	res.proxy.ServeHTTP(&res.writer, r)
@@ -82,7 +81,8 @@ func (res *Response) Close() {
 		return
 	}
 	res.closed = true
-	res.sender.request.upload.end()
+	_ = res.sender.request.abort.finish()
+	res.sender.request.end()
 	res.sender.lease.release() // first, so that the slot's next holder finds the connection
 	res.sender.slot.release()
 	res.download.end()

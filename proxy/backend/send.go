@@ -21,6 +21,10 @@ type Request struct {
 	Turn queue.Client
 	// Delay is how long the request is held before it asks for a slot.
 	Delay time.Duration
+	// MaxBody is the longest body, in bytes, that may be forwarded. 0 is any length.
+	MaxBody int64
+	// Handle may be nil. It is not used after Send has returned.
+	Handle *Handle
 	// Header may be nil. It is called at most once, on the goroutine of Send.
 	Header HeaderEditor
 }
@@ -43,20 +47,28 @@ func (p *Pool) Send(w http.ResponseWriter, r *http.Request, req Request) (res *R
 	s := &pending.sender
 	s.init(p, w, r, req)
 	defer func() {
-		s.request.Header = nil // the caller may reuse it for another request
+		s.request.Header, s.request.Handle = nil, nil // the caller may reuse them for another request
 		if res == nil {
 			pending.Close()
 		}
 	}()
-	err := p.admit(&s.request, &s.slot)
+	if req.Handle != nil {
+		req.Handle.attach(s)
+	}
+	err := p.admit(s)
 	if err == nil {
 		err = pending.fetch()
 	}
-	if err != nil {
-		s.request.closeClientIfUploading()
-		return nil, s.failure(err)
+	if err == nil {
+		return pending, nil
 	}
-	return pending, nil
+	s.request.closeClientIfUploading()
+	if cause := s.request.abort.finish(); cause != nil {
+		if err = cause; r.ProtoMajor == 1 {
+			w.Header().Set("Connection", "close") // its reads fail from now on
+		}
+	}
+	return nil, s.failure(err)
 }
 
 // fetch is the first of two passes through httputil, which prepares the request,

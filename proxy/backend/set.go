@@ -11,28 +11,45 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"sluice/proxy/backend/spool"
 )
 
-// Set owns the pools. A pool lives as long as its name stays in the config,
-// and keeps its queue, connections and health through reloads.
+// Set owns the pools. A pool lives as long as its name or one of its URLs stays in
+// the config, and keeps its queue, connections and health through reloads.
 type Set struct {
-	log     *zap.Logger
-	dial    dialFunc
-	delayed atomic.Int64 // the requests that are waiting out a Delay
+	log  *zap.Logger
+	dial dialFunc
+	shared
 
-	mu    sync.Mutex
-	pools map[string]*Pool
-	names []string // in the config's order
-	demo  *demo    // started on first use
+	mu      sync.Mutex
+	pools   map[string]*Pool
+	ordered []*Pool // as in the config
+	demo    *demo   // started on first use
+}
+
+// shared is what the pools of a Set have in common.
+type shared struct {
+	delayed atomic.Int64 // the requests that are waiting out a Delay
+	bodies  *spool.Store
 }
 
 // NewSet returns an empty set.
 func NewSet(log *zap.Logger) *Set {
-	// A backend that breaks off every response must not flood the log.
-	sampled := zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-		return zapcore.NewSamplerWithOptions(core, time.Second, 50, 0)
+	// A backend that breaks off every response must not flood the log, and nor must a full disk.
+	s := &Set{log: sampled(log, time.Second, 50), dial: new(net.Dialer).DialContext}
+	diskLog := sampled(log, time.Minute, 1)
+	s.bodies = spool.NewStore(spool.DefaultBounds, func(err error) {
+		diskLog.Warn("cannot buffer a body in a temporary file, so large bodies are streamed", zap.Error(err))
 	})
-	return &Set{log: log.WithOptions(sampled), dial: new(net.Dialer).DialContext}
+	return s
+}
+
+// sampled lets through so many lines of each kind in a period.
+func sampled(log *zap.Logger, period time.Duration, lines int) *zap.Logger {
+	return log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+		return zapcore.NewSamplerWithOptions(core, period, lines, 0)
+	}))
 }
 
 // Apply makes the set match configs and returns its pools by name. After an
@@ -47,20 +64,20 @@ func (s *Set) Apply(configs []Config) (map[string]*Pool, error) {
 			return nil, fmt.Errorf("backend %q: %w", cfg.Name, err)
 		}
 	}
-	pools := make(map[string]*Pool, len(configs))
-	s.names = nil
-	for _, next := range prepared {
-		pool := s.pools[next.Name]
-		if pool == nil {
-			pool = newPool(s.log.With(zap.String("backend", next.Name)), &s.delayed)
+	pools, dropped := matchPools(s.ordered, prepared)
+	byName := make(map[string]*Pool, len(pools))
+	for i, next := range prepared {
+		if pools[i] == nil {
+			pools[i] = newPool(s.log, &s.shared)
 		}
-		delete(s.pools, next.Name)
-		pool.apply(next)
-		pools[next.Name] = pool
-		s.names = append(s.names, next.Name)
+		pools[i].apply(next)
+		byName[next.Name] = pools[i]
 	}
-	s.replace(pools)
-	return maps.Clone(pools), nil
+	for _, pool := range dropped {
+		pool.close()
+	}
+	s.pools, s.ordered = byName, pools
+	return maps.Clone(byName), nil
 }
 
 func (s *Set) prepare(cfg Config) (*settings, error) {
@@ -77,20 +94,16 @@ func (s *Set) prepare(cfg Config) (*settings, error) {
 	return newSettings(cfg, s.dial)
 }
 
-func (s *Set) replace(pools map[string]*Pool) {
-	for _, dropped := range s.pools {
-		dropped.close()
-	}
-	s.pools = pools
-}
+// Buffered returns the room that the bodies of all pools take.
+func (s *Set) Buffered() spool.Size { return s.bodies.Used() }
 
 // Stats describes the pools, in the config's order.
 func (s *Set) Stats() []Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stats := make([]Stats, len(s.names))
-	for i, name := range s.names {
-		stats[i] = s.pools[name].stats()
+	stats := make([]Stats, len(s.pools))
+	for i, pool := range s.ordered {
+		stats[i] = pool.stats()
 	}
 	return stats
 }
@@ -99,8 +112,10 @@ func (s *Set) Stats() []Stats {
 func (s *Set) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replace(nil)
-	s.names = nil
+	for _, pool := range s.pools {
+		pool.close()
+	}
+	s.pools, s.ordered = nil, nil
 	if s.demo != nil {
 		_ = s.demo.server.Close()
 		s.demo = nil

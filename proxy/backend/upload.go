@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"sluice/proxy/backend/http1"
+	"sluice/proxy/backend/slow"
 	"sluice/proxy/wire"
 )
 
@@ -19,12 +20,14 @@ const continueTimeout = time.Second
 
 // upload is a request body that is streamed to a backend. It is read on another
 // goroutine, perhaps still after the request has ended. The methods attach, begun,
-// detach and end also work on nil, which stands for nothing to stream.
+// detach, clientTime and end also work on nil, which stands for nothing to stream.
 type upload struct {
 	body              io.Reader
 	client            http.ResponseWriter
 	grpc              bool
 	settings          *settings
+	abort             *abortState
+	transfer          *slow.Transfer // nil unless the upload did not fit in a buffer
 	started, complete atomic.Bool
 	// proceed is nil unless the client waits for a 100. It gets true when the
 	// backend sends one, and is closed when the request ends.
@@ -33,10 +36,12 @@ type upload struct {
 	mu    sync.Mutex // also orders the 1xx responses
 	lease *lease     // nil except during the wait for the response's headers
 	err   error
+	// waited is the time spent on reading from the client. It becomes excused at the body's end.
+	waited, excused time.Duration
 }
 
-func newUpload(w http.ResponseWriter, r *http.Request) *upload {
-	u := &upload{body: r.Body, client: w, grpc: wire.IsGRPC(r)}
+func newUpload(w http.ResponseWriter, r *http.Request, abort *abortState) *upload {
+	u := &upload{body: r.Body, abort: abort, client: w, grpc: wire.IsGRPC(r)}
 	if r.ProtoAtLeast(1, 1) && httpguts.HeaderValuesContainsToken(r.Header["Expect"], "100-continue") {
 		u.proceed = make(chan bool, 1)
 	}
@@ -55,7 +60,8 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, http.ErrBodyReadAfterClose
 	}
 	u.ifAttached(u.beforeRead)
-	n, err := u.body.Read(p)
+	start := time.Now()
+	n, err := u.readClient(p)
 	if err != nil && err != io.EOF {
 		u.fail(err)
 		return n, err
@@ -64,6 +70,9 @@ func (u *upload) Read(p []byte) (int, error) {
 		u.complete.Store(true)
 	}
 	u.ifAttached(func(l *lease) {
+		if u.waited += time.Since(start); err == io.EOF {
+			u.excused = u.waited
+		}
 		switch {
 		case l.conn != nil: // HTTP/1.1 watches its own writes, and then calls Close
 		case err == io.EOF:
@@ -73,6 +82,34 @@ func (u *upload) Read(p []byte) (int, error) {
 		}
 	})
 	return n, err
+}
+
+func (u *upload) readClient(p []byte) (int, error) {
+	if err := u.abort.cause(); err != nil {
+		return 0, err
+	}
+	u.transfer.StartWait()
+	n, err := u.body.Read(p)
+	if u.transfer.EndWait(n); err != nil {
+		u.transfer.Done()
+	}
+	return n, err
+}
+
+// clientTime is how long the backend waited for the client, once the upload is detached. It is 0
+// if the answer came before the body's end, which shows that the backend did not wait.
+func (u *upload) clientTime() time.Duration {
+	if u == nil {
+		return 0
+	}
+	return u.excused
+}
+
+// interrupt breaks the connection of an aborted upload. One that has not begun fails at its first Read.
+func (u *upload) interrupt() {
+	if u.begun() {
+		u.ifAttached((*lease).interrupt)
+	}
 }
 
 func (u *upload) beforeRead(l *lease) {

@@ -11,6 +11,7 @@ import (
 type relayWriter struct {
 	http.ResponseWriter
 	download *download
+	abort    *abortState
 	failed   bool // a write to the client did
 	hijacked bool
 }
@@ -40,6 +41,7 @@ func (w *relayWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		return nil, nil, err
 	}
 	w.hijacked = true
+	w.abort.setWake(func() { _ = client.Close() })
 	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
 	return clientTunnel{client, io.MultiReader(early, client)}, buffered, nil
 }
