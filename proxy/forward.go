@@ -9,6 +9,7 @@ import (
 	"sluice/proxy/answer"
 	"sluice/proxy/backend"
 	"sluice/proxy/backend/queue"
+	"sluice/proxy/backend/spool"
 	"sluice/proxy/policy"
 )
 
@@ -21,11 +22,29 @@ func (p *Proxy) send(w http.ResponseWriter, r *http.Request, config *applied, s 
 	}
 	pool := config.pools[m.Route.Backend]
 	out := backend.Request{Target: m.Routing.BackendTarget(), Client: m.Client.Name(), Delay: s.receipt.Delay, Header: &s.headers}
+	if out.Handle = &s.running.handle; r.ContentLength != 0 {
+		out.MaxBody = maxBodyOf(config.Table, m)
+	}
 	if pool.Capped() {
 		out.Turn = turnOf(r, config, m)
 	}
 	return pool.Send(w, r, out)
 }
+
+// maxBodyOf is the lowest max_body of the routes that the request could be meant for, so that no
+// spelling of its path lifts the bound. It is 0 if they have none.
+func maxBodyOf(table *policy.Table, m *policy.Match) int64 {
+	lowest := m.Route.MaxBody
+	for _, i := range m.Routing.Binding {
+		if most := table.Config().Routes[i].MaxBody; most > 0 && (lowest == 0 || most < lowest) {
+			lowest = most
+		}
+	}
+	return lowest
+}
+
+// Buffered returns the memory and disk that the bodies of requests and responses take now.
+func (p *Proxy) Buffered() spool.Size { return p.backends.Buffered() }
 
 // turnOf places a request in its backend's queue. A key is a network of its own, and a
 // pass is one client in the network where it was earned.
@@ -40,12 +59,14 @@ func turnOf(r *http.Request, config *applied, m *policy.Match) queue.Client {
 
 // failureReplies has one for each status of a backend.Failure.
 var failureReplies = map[int]reply{
-	backend.StatusClientLeft:      {answer.Answer{Status: backend.StatusClientLeft}, OutcomeClientGone},
-	http.StatusBadRequest:         {answer.Problem(http.StatusBadRequest, "The request's body is broken."), OutcomeBadRequest},
-	http.StatusRequestTimeout:     {answer.Problem(http.StatusRequestTimeout, "The request's body stopped arriving."), OutcomeBadRequest},
-	http.StatusBadGateway:         {answer.Problem(http.StatusBadGateway, "The server behind this proxy gave no valid answer."), OutcomeBackendError},
-	http.StatusServiceUnavailable: unavailable,
-	http.StatusGatewayTimeout:     {answer.Problem(http.StatusGatewayTimeout, "The server behind this proxy did not answer in time."), OutcomeBackendError},
+	backend.StatusClientLeft:         {answer.Answer{Status: backend.StatusClientLeft}, OutcomeClientGone},
+	http.StatusBadRequest:            {answer.Problem(http.StatusBadRequest, "The request's body is broken."), OutcomeBadRequest},
+	http.StatusForbidden:             blocked,
+	http.StatusRequestTimeout:        {answer.Problem(http.StatusRequestTimeout, "The request's body stopped arriving, or came too slowly."), OutcomeBadRequest},
+	http.StatusRequestEntityTooLarge: {answer.Problem(http.StatusRequestEntityTooLarge, "The request's body is too large."), OutcomeBadRequest},
+	http.StatusBadGateway:            {answer.Problem(http.StatusBadGateway, "The server behind this proxy gave no valid answer."), OutcomeBackendError},
+	http.StatusServiceUnavailable:    unavailable,
+	http.StatusGatewayTimeout:        {answer.Problem(http.StatusGatewayTimeout, "The server behind this proxy did not answer in time."), OutcomeBackendError},
 }
 
 // busyRetry is when a visitor who cannot solve the challenge is told to try again.

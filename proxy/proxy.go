@@ -22,6 +22,7 @@ type Proxy struct {
 	log      *requestLog
 	observer Observer
 	blocks   blocks
+	running  runningRequests
 
 	applying    sync.Mutex // also guards passSecrets
 	passSecrets [][]byte
@@ -63,6 +64,7 @@ func (p *Proxy) Apply(c Config) error {
 		return err
 	}
 	p.config.Store(&applied{Config: c, pools: pools, issuer: issuer, needsKey: answer.NeedsKey(c.Table.Config().APIKeys.From)})
+	p.endBlocked(c.Table)
 	return nil
 }
 

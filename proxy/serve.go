@@ -22,6 +22,7 @@ type requestState struct {
 	receipt receipt
 	headers outgoingHeaders
 	writer  answer.Writer
+	running runningRequest
 }
 
 // A reply is an answer of Sluice's own, and the outcome that it counts as.
@@ -32,7 +33,9 @@ type reply struct {
 
 // ServeHTTP limits a request, and then forwards or answers it.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	config, s := p.config.Load(), p.states.Get().(*requestState)
+	s := p.states.Get().(*requestState)
+	p.running.add(&s.running, w, r) // first, so that no new block misses it
+	config := p.config.Load()
 	s.Request, s.writer.LimitHeaders = request.From(r, time.Now()), config.RateLimitHeaders
 	s.Outcome, s.Status = OutcomeClientGone, backend.StatusClientLeft // until it has an answer
 	s.BackendTime, s.BodySize = 0, 0
@@ -106,6 +109,9 @@ func (s *requestState) write(w http.ResponseWriter, r *http.Request, own reply) 
 
 // finish frees a request's concurrency slots, reports it, and returns its state to the pool.
 func (p *Proxy) finish(config *applied, s *requestState) {
+	if mustClose := s.running.remove(); mustClose {
+		defer panic(http.ErrAbortHandler)
+	}
 	s.receipt.Release()
 	s.Duration = time.Since(s.Request.Time)
 	p.log.request(&s.Event, config)
