@@ -59,7 +59,7 @@ func TestAKeyInTheWrongPlaceIsNotQuoted(t *testing.T) {
 	for entry, want := range map[string]string{
 		"{id: a, plan: hunter2, key: free}":                        "plan: no plan has this name: use one of free, pro",
 		"{id: a, plan: free, key: 2030-01-01, expires: 1234-5678}": "expires: is not a date: write 2027-06-01, or 2027-06-01T12:00:00Z",
-		"{opensesame: free}":                                       "unknown setting: put a value with a comma in quotes, or use one of id, plan, sha256, key, expires",
+		"{opensesame: free}":                                       "unknown setting: remove it, make it a comment with #, or use one of id, plan, sha256, key, expires",
 	} {
 		config, _ := keyedSite(t, "keys: ["+entry+"]")
 		equal(t, entry, loadErrors(t, config), "keys.yaml:1: "+want)

@@ -40,7 +40,9 @@ func (w *walker) unknown(section Tree, at Value, under *yaml.Node, s *shape, sec
 		w.Errorf(where, "%s", s.explain(word))
 	case near == "" && !secret && home != "":
 		w.Errorf(where, "%q does not belong here: put it %s", word, home)
-	case secret && near == "" && (w.options.Secret || isNull(under) || !wordPattern.MatchString(word)):
+	case w.options.Secret && near == "" && !isNull(under):
+		w.Errorf(where, "unknown setting: remove it, make it a comment with #, or %s", Suggest("", s.keys))
+	case secret && near == "" && (isNull(under) || !wordPattern.MatchString(word)):
 		w.Errorf(where, "unknown setting: put a value with a comma in quotes, or %s", Suggest("", s.keys))
 	default:
 		w.Errorf(where, "unknown setting %q: %s", word, Suggest(word, s.keys))
