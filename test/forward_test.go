@@ -56,6 +56,20 @@ func TestMessagesPassAsSent(t *testing.T) {
 			response: "HTTP/1.1 206 Partial Content | Content-Length: 3 | Content-Range: bytes 2-4/9 || cde",
 		},
 		{name: "a stated empty body", request: "DELETE / HTTP/1.1 | Content-Length: 0 | Host: a", response: emptyOK},
+		{
+			name: "a signed empty body", request: "GET / HTTP/1.1 | Content-Length: 0 | Host: a",
+			forwarded: get + " | content-length: 0", response: emptyOK,
+		},
+		{
+			name: "a signed empty body of a HEAD", request: "HEAD / HTTP/1.1 | Content-Length: 0 | Host: a",
+			forwarded: "HEAD / HTTP/1.1 | Host: a | content-length: 0", response: emptyOK,
+		},
+		{name: "several agents", request: get + " | user-agent:  | user-agent: b", response: emptyOK},
+		{name: "headers named beside close", request: get, response: emptyOK + " | Connection: close, X-Hop | X-Hop: 1", relayed: emptyOK},
+		{
+			name: "headers named below close", request: get,
+			response: emptyOK + " | Connection: close | Connection: X-Hop | X-Hop: 1", relayed: emptyOK,
+		},
 		{name: "WebDAV", request: "PROPFIND / HTTP/1.1 | Content-Length: 4 | Host: a || <a/>", response: emptyOK},
 		{
 			name: "trailers", request: "POST / HTTP/1.1 | Host: a | Trailer: Sum | Transfer-Encoding: chunked || " + chunks,
@@ -123,7 +137,7 @@ func TestInterimResponses(t *testing.T) {
 	client, backend := exchange()
 	backend.sayHead("HTTP/1.1 100 Continue")
 	client.expectHead("HTTP/1.1 100 Continue").say("abc")
-	backend.expect("abc").sayHead("HTTP/1.1 103 Early Hints | Link: </a.css>")
+	backend.expect("abc").sayHead("HTTP/1.1 103 Early Hints | Link: </a.css> | Connection: close, X-Hop | X-Hop: 1 | Keep-Alive: 5")
 	client.expectHead("HTTP/1.1 103 Early Hints | Link: </a.css>")
 	backend.sayHead(closingOK)
 	client.expectHead(emptyOK)

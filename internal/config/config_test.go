@@ -72,7 +72,7 @@ func TestEverySettingArrives(t *testing.T) {
 	equal(t, "backends", c.Proxy.Backends, []backend.Config{{
 		Name: "legacy", URLs: []*url.URL{{Scheme: "https", Host: "10.0.0.5:8080"}, {Scheme: "h2c", Host: "10.0.0.6"}},
 		Balance: backend.ByClient, MaxInFlight: 32, QueueTimeout: 3 * time.Second, Timeout: 2 * time.Minute,
-		HealthCheck: &backend.HealthCheck{Path: "/health", Interval: time.Second},
+		HealthCheck: &backend.HealthCheck{Path: "/health", Interval: time.Second, Host: "www.example.com"},
 		TLS:         backend.TLS{RootsPEM: read(t, beside(path, "ca.pem")), ServerName: "app.internal"},
 		Host:        "app.internal", HeaderCase: []string{"SOAPAction"},
 	}, demo, plain})

@@ -16,6 +16,7 @@ func (res *Response) accept(from *http.Response) error {
 			return errUpgrade
 		}
 		res.Header, res.endless = from.Header, true
+		from.Request = nil // or net/http would give the 101 to a POST a Content-Length
 	case res.Status < http.StatusOK: // net/http would panic on "099"
 		return errStatus
 	default:
