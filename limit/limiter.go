@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"sluice/internal/redisconn"
+	"sluice/limit/internal/asynclog"
 	"sluice/limit/internal/batch"
 	"sluice/limit/internal/embedded"
 	"sluice/limit/internal/owed"
@@ -27,7 +28,7 @@ type Limiter struct {
 	onFailure OnFailure
 	stateFile string
 	storeName string
-	log       *zap.Logger
+	log       *asynclog.Log
 
 	embedded *embedded.Store
 	redis    *redis.Store    // nil without Redis
@@ -41,6 +42,7 @@ type Limiter struct {
 
 	counters              batch.Counters
 	remembered, fallbacks atomic.Uint64
+	uncountedLogged       uint64
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -52,11 +54,13 @@ func Open(o Options) (*Limiter, error) {
 	if o.Log == nil {
 		o.Log = zap.NewNop()
 	}
+	log := asynclog.New(o.Log)
+	o.Log = log.Logger
 	if o.Clock == nil || o.Redis != nil && o.script == "" {
 		o.Clock = time.Now
 	}
 	l := &Limiter{
-		clock: o.Clock, log: o.Log, storeName: "embedded", refusals: refusals.New(),
+		clock: o.Clock, log: log, storeName: "embedded", refusals: refusals.New(),
 		embedded: embedded.New(o.Clock, o.Log, o.bounds), leases: leases{held: map[float64]lease{}},
 	}
 	local := batch.New(batch.Options{Runner: l.embedded, Clock: o.Clock, Counters: &l.counters})
@@ -64,6 +68,7 @@ func Open(o Options) (*Limiter, error) {
 	if o.Redis == nil {
 		l.main, l.stateFile = l.local, o.StateFile
 	} else if err := l.openRedis(o); err != nil {
+		log.Close()
 		return nil, err
 	}
 
@@ -73,6 +78,7 @@ func Open(o Options) (*Limiter, error) {
 	l.every(ctx, 400*time.Millisecond, l.embedded.Tidy)
 	if l.redis != nil {
 		l.every(ctx, 250*time.Millisecond, l.repay)
+		l.every(ctx, 10*time.Second, l.logUncounted)
 	}
 	return l, nil
 }
@@ -120,12 +126,14 @@ func (l *Limiter) Stats() Stats {
 		up, all := l.redis.ShardsUp()
 		s.Up, s.Failures = up == all, l.redis.Outages()
 		s.OnFailure, s.Shards, s.ShardsDown = l.onFailure.String(), all, all-up
+		s.Uncounted = l.owed.Uncounted()
 	}
 	return s
 }
 
 // Close saves what is unsaved and frees the store. Decisions made after it fail.
 func (l *Limiter) Close() error {
+	defer l.log.Close()
 	l.stop()
 	l.workers.Wait()
 	if l.redis != nil {

@@ -33,7 +33,7 @@ type RedisOptions struct {
 	Mode      Mode
 	CAFile    string        // trusted for rediss:// in place of the system's roots
 	Prefix    string        // of every key; by default DefaultPrefix
-	Timeout   time.Duration // for a decision, time queued included; by default DefaultTimeout
+	Timeout   time.Duration // for Redis to answer a batch; by default DefaultTimeout
 	OnFailure OnFailure
 }
 

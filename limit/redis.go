@@ -26,7 +26,7 @@ func (l *Limiter) openRedis(o Options) (err error) {
 		return err
 	}
 	mode := o.Conn.Options().Mode
-	l.main = &batch.Store{BatcherFor: l.redis.BatcherFor, BySlot: mode.Sharded(), Retry: l.redis.AwaitSlot}
+	l.main = &batch.Store{BatcherFor: l.redis.BatcherFor, BySlot: mode.Sharded(), Retry: l.redis.Retry}
 	l.storeName, l.onFailure = mode.String(), o.Redis.OnFailure
 	return nil
 }
@@ -41,8 +41,17 @@ func (l *Limiter) repay() {
 	}
 }
 
+// logUncounted reports the units that have gone uncounted since it last did.
+func (l *Limiter) logUncounted() {
+	if total := l.owed.Uncounted(); total > l.uncountedLogged {
+		l.log.Warn("some quota units may be missing from the shared counts", zap.Uint64("units", total-l.uncountedLogged))
+		l.uncountedLogged = total
+	}
+}
+
 func (l *Limiter) closeRedis() {
 	l.repay()
+	l.logUncounted()
 	if units := l.owed.Clear(); units > 0 {
 		l.log.Warn("quota spent while redis was down goes uncounted", zap.Int64("units", units))
 	}

@@ -228,7 +228,8 @@ func TestHungMasterFailsOnlyItsClients(t *testing.T) {
 		peek := script.Op{Action: scripts.ActionPeek, Key: quota.script.Key(script.Digest("a"), ""), Limit: &quota.script, Cost: 1}
 		return errors.Is(lost.Do(&batch.Job{Ops: []script.Op{peek}}), batch.ErrClosed)
 	})
-	equal(t, "lines: down, and in any order back and the new master's eviction", m.logs.Len(), 3)
+	equal(t, "outages", m.Stats().Failures, 1)
+	equal(t, "uncounted", m.Stats().Uncounted, 1)
 	m.mentions(saysBack)
 }
 

@@ -158,6 +158,7 @@ func TestLostReplyIsChargedOnce(t *testing.T) {
 			equal(t, "allowed", m.decide(t, quota, slots).Allowed, true)
 			m.said(saysDown, saysBack)
 			equal(t, "close", m.Close(), nil) // which sends any debt
+			m.mentions("may be missing from the shared counts map[units:1]")
 			other := join(t, RedisOptions{URL: url, Mode: mode})
 			equal(t, "quota", other.left(quota), 8)
 			equal(t, "slots", other.left(slots), 3)
@@ -239,22 +240,23 @@ func TestHungSentinelHoldsNothingUp(t *testing.T) {
 	well.Resume()
 	tell(t, old, "config set maxmemory 1")
 	m.decide(t, one(limit, "b"))
-	m.said(saysDown, saysBack)
+	m.said(saysDown, "the sentinels chose a new master: counts that", saysBack)
 	m.awaitLeft(one(limit, "b"), 0)
 	equal(t, "keys on the next master", next.Client.DBSize(t.Context()).Val(), 1)
 }
 
-func TestLostSentinelMattersOnlyToNewConnections(t *testing.T) {
+func TestLostSentinelMattersOnlyAfterAnOutage(t *testing.T) {
 	t.Parallel()
 	master := redistest.Start(t)
 	sentinel := watch(t, portOf(master.Addr))
 	m := join(t, RedisOptions{URL: sentinel.URL() + "?master_name=main", Mode: Sentinel})
 	sentinel.Kill()
-	m.admits(t, 1, one(yearly(t, 1), "a"))
-	m.said()
 	tell(t, master, "client kill type normal")
-	m.admits(t, 1, one(yearly(t, 1), "b"))
+	m.admits(t, 1, one(yearly(t, 1), "a"))
+	equal(t, "fallbacks", m.Stats().Fallbacks, 0)
+	master.Kill()
 	m.said(saysDown)
+	master.Restart()
 	sentinel.Restart()
 	m.said(saysDown, saysBack)
 }

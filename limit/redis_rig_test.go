@@ -63,9 +63,7 @@ func (m *member) said(messages ...string) {
 
 func (m *member) mentions(text string) {
 	m.t.Helper()
-	if !strings.Contains(m.logText(), text) {
-		m.t.Fatalf("the log does not mention %q", text)
-	}
+	child.Eventually(m.t, "the log to mention "+text, func() bool { return strings.Contains(m.logText(), text) })
 }
 
 // left is what remains of a bucket.

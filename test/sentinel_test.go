@@ -30,18 +30,24 @@ func TestSentinelFailover(t *testing.T) {
 	}
 }
 
-func TestSentinelSwitchesAHealthyMaster(t *testing.T) {
+func TestPlannedFailoverLosesNoCharge(t *testing.T) {
 	t.Parallel()
 	s := redistest.StartSentinel(t)
-	d := startDrill(t, "sentinel", s.URL())
-	d.expectShared()
-	orderRedis(t, s.Monitor, "sentinel", "failover", redistest.MasterName)
-	awaitPromotion(t, s.Replica)
-	harness.Eventually(t, "both instances to count on the new master", func() bool {
-		return strings.Contains(s.Monitor.Logs(), "+switch-master") &&
-			!strings.Contains(s.Master.Client.ClientList(t.Context()).Val(), "cmd=eval") &&
-			strings.Count(s.Replica.Client.ClientList(t.Context()).Val(), "cmd=eval") >= 2 &&
-			d.admitted(d.newClient()) == drillBurst
+	config := harness.RedisYAML("sentinel", s.URL()) + plentifulQuota
+	fleet := []*harness.Sluice{harness.Start(t, config), harness.Start(t, config)}
+	harness.Eventually(t, "both instances to subscribe", func() bool {
+		return strings.Count(s.Monitor.Client.ClientList(t.Context()).Val(), " sub=1") == 4
 	})
-	d.expectShared()
+	stop := steadyLoad(t, fleet...)
+	orderRedis(t, s.Monitor, "sentinel", "failover", redistest.MasterName)
+	for _, instance := range fleet {
+		if line := instance.WaitLog("chose a new master"); !strings.Contains(line, "no count was lost") {
+			t.Fatal(line)
+		}
+	}
+	harness.Eventually(t, "the failover to end", func() bool { return strings.Contains(s.Monitor.Logs(), "+switch-master") })
+	admitted := stop()
+	s.Master.Kill()
+	expectLeft(t, fleet[0].Get("/"), "yearly", 1000000-admitted-1)
+	expectNoOutage(t, fleet...)
 }

@@ -11,6 +11,9 @@ func Store(limiter *limit.Limiter) prometheus.Collector {
 	return collector(func(out scrape) {
 		stats := limiter.Stats()
 		out.gauge("store_up", "0 while Redis, or a shard of it, is down.", oneIf(stats.Up), label{"store", stats.Store})
+		out.gauge("store_shards_down", "Redis masters that are down.", float64(stats.ShardsDown))
+		out.gauge("store_unsaved", "1 while the state file cannot be written.", oneIf(stats.Unsaved))
+		out.counter("store_uncounted_units_total", "Quota units that Redis lacks or may lack after a failure.", stats.Uncounted)
 		out.counter("store_calls_total", "Trips to the store, each with one batch.", stats.Calls)
 		out.counter("store_decisions_total", "Decisions and settlements in those batches.", stats.Decisions)
 		out.counter("store_remembered_total", "Refusals answered from memory, without a script call.", stats.Remembered)

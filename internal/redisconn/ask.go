@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -13,7 +14,14 @@ import (
 // headStart is how long a server has to answer before the next is asked too.
 const headStart = 100 * time.Millisecond
 
-// firstAnswer asks servers in random order until one answers, and then ends the
+// shuffled returns a copy in random order, which spreads a fleet's questions over the servers.
+func shuffled(addresses []string) []string {
+	addresses = slices.Clone(addresses)
+	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	return addresses
+}
+
+// firstAnswer asks servers in turn until one answers, and then ends the
 // context that it gave them. A hung one costs only its head start.
 func firstAnswer[T any](ctx context.Context, addresses []string, ask func(context.Context, string) (T, error)) (none T, failure error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -24,11 +32,10 @@ func firstAnswer[T any](ctx context.Context, addresses []string, ask func(contex
 		address string
 	}
 	answers := make(chan answer, len(addresses))
-	order := rand.Perm(len(addresses))
-	for awaited := len(order); awaited > 0; {
-		if len(order) > 0 {
-			address := addresses[order[0]]
-			order = order[1:]
+	for awaited := len(addresses); awaited > 0; {
+		if len(addresses) > 0 {
+			address := addresses[0]
+			addresses = addresses[1:]
 			go func() {
 				value, err := ask(ctx, address)
 				answers <- answer{value, err, address}

@@ -17,6 +17,10 @@ const (
 	sharedTimeout  = 10 * time.Second
 )
 
+// noDeadline stands for no deadline on the limiter's sockets. A deadline would also pass
+// while this process is stopped or starved, so the limiter counts its own timeouts.
+const noDeadline = 24 * time.Hour
+
 // A Conn is a process's way to one Redis. It keeps two clients with a pool each: one
 // for the limiter's decisions and one that all other users share. So a slow or
 // blocking command never holds a connection that a decision needs, and its failure
@@ -26,6 +30,7 @@ type Conn struct {
 	connector *connector
 	decisions atomic.Pointer[Client]
 	shared    atomic.Pointer[Client]
+	held      atomic.Pointer[chan struct{}] // see Hold
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
@@ -51,11 +56,18 @@ func (c *Conn) Prefix() string { return c.options.Prefix + ":" }
 // Client returns the shared client, and connects if there is none. Ask for it anew
 // for each piece of work, since it is replaced after an outage. Do not close it.
 func (c *Conn) Client(ctx context.Context) (*Client, error) {
+	if held := c.held.Load(); held != nil {
+		select {
+		case <-*held:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	for c.ctx.Err() == nil {
 		if client := c.shared.Load(); client != nil {
 			return client, nil
 		}
-		client, err := c.connector.connect(ctx, sharedPoolSize, max(sharedTimeout, c.options.SocketTimeout()))
+		client, err := c.connector.connect(ctx, sharedPoolSize, max(sharedTimeout, c.options.SocketTimeout()), new(reserve))
 		if err != nil {
 			return nil, err
 		}
@@ -74,15 +86,23 @@ func (c *Conn) Discard(client *Client) {
 	}
 }
 
+// Hold makes Client wait until release is called, so that nothing is written to a master
+// that is being replaced.
+func (c *Conn) Hold() (release func()) {
+	held := make(chan struct{})
+	c.held.Store(&held)
+	return func() { close(held) }
+}
+
 // Decisions returns the limiter's client, which is nil until Reconnect has succeeded.
 func (c *Conn) Decisions() *Client { return c.decisions.Load() }
 
 // Reconnect makes a new client for the limiter and, if check accepts it, puts it in
 // service and discards the shared one. An old client may hold dead connections or an
-// old cluster layout, may be stuck on a hung sentinel, and stops dialling for a while
-// after errors.
+// old master or cluster layout, and stops dialling for a while after errors.
 func (c *Conn) Reconnect(ctx context.Context, poolSize int, check func(*Client) error) error {
-	client, err := c.connector.connect(ctx, poolSize, c.options.SocketTimeout())
+	c.connector.reserve.resize(reserveSize)
+	client, err := c.connector.connect(ctx, poolSize, noDeadline, &c.connector.reserve)
 	if err != nil {
 		return err
 	}
@@ -106,6 +126,7 @@ func (c *Conn) closeLater(client *Client) {
 // Close closes the clients, which ends their blocking reads. Close the limiter first.
 func (c *Conn) Close() {
 	c.cancel()
+	c.connector.reserve.resize(0)
 	for _, client := range []*Client{c.decisions.Load(), c.shared.Load()} {
 		if client != nil {
 			_ = client.Close()

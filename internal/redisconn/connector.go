@@ -3,13 +3,11 @@ package redisconn
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"os"
 	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -20,6 +18,15 @@ import (
 type Client struct {
 	redis.UniversalClient
 	Cluster *redis.ClusterClient // the same, in cluster mode
+	Master  string               // the master's address, in sentinel mode
+
+	cancel context.CancelFunc
+}
+
+// Close also ends the client's dials and reads, which may have no deadline.
+func (c *Client) Close() error {
+	c.cancel()
+	return c.UniversalClient.Close()
 }
 
 // A connector makes clients.
@@ -28,6 +35,8 @@ type connector struct {
 	network string
 	base    redis.UniversalOptions
 	nodes   atomic.Pointer[[]string] // the URL's addresses, and a cluster's as last seen
+	leader  atomic.Pointer[string]   // the sentinel that told of the last failover
+	reserve reserve
 }
 
 func newConnector(o Options) (*connector, error) {
@@ -44,41 +53,42 @@ func newConnector(o Options) (*connector, error) {
 	base.Protocol, base.DisableIdentity = 2, true
 	base.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 
-	dial := redis.NewDialer(&redis.Options{DialTimeout: base.DialTimeout, TLSConfig: base.TLSConfig})
-	base.Dialer = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if secure, ok := conn.(*tls.Conn); ok {
-			return checkedConn{secure}, err
-		}
-		return conn, err
-	}
 	c := &connector{mode: o.Mode, network: network, base: base}
 	c.nodes.Store(&base.Addrs)
 	return c, nil
 }
 
-// A checkedConn shows go-redis the socket under TLS, so that it sees before use
-// that Redis has closed an idle connection. Otherwise that would be an outage.
-type checkedConn struct{ *tls.Conn }
-
-func (c checkedConn) SyscallConn() (syscall.RawConn, error) {
-	return c.NetConn().(syscall.Conn).SyscallConn()
+// connect returns a new client that knows where the masters are. Its connections draw on spare.
+func (c *connector) connect(ctx context.Context, poolSize int, timeout time.Duration, spare *reserve) (*Client, error) {
+	lifetime, cancel := context.WithCancel(context.Background())
+	base := c.base
+	base.PoolSize, base.DialTimeout, base.ReadTimeout, base.WriteTimeout = poolSize, timeout, timeout, timeout
+	base.Dialer = dialer{base.TLSConfig, spare, lifetime}.dial
+	client, err := c.newClient(ctx, &base)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	client.cancel = cancel
+	return client, nil
 }
 
-// connect returns a new client that knows where the masters are.
-func (c *connector) connect(ctx context.Context, poolSize int, ioTimeout time.Duration) (*Client, error) {
-	base := c.base
-	base.PoolSize, base.ReadTimeout, base.WriteTimeout = poolSize, ioTimeout, ioTimeout
+func (c *connector) newClient(ctx context.Context, base *redis.UniversalOptions) (*Client, error) {
 	switch c.mode {
 	case Sentinel:
-		// go-redis would wait for every sentinel that it is given, a hung one too.
-		sentinel, err := firstAnswer(ctx, c.base.Addrs, c.askSentinel)
+		// go-redis's failover client would wait for a hung sentinel, and would change masters
+		// under commands in flight. The limiter follows failovers itself.
+		sentinels := shuffled(c.base.Addrs)
+		if leader := c.leader.Load(); leader != nil {
+			sentinels = slices.Insert(sentinels, 0, *leader)
+		}
+		master, err := firstAnswer(ctx, sentinels, c.askSentinel)
 		if err != nil {
 			return nil, err
 		}
-		o := base.Failover()
-		o.SentinelAddrs = []string{sentinel}
-		return &Client{UniversalClient: redis.NewFailoverClient(o)}, nil
+		o := base.Simple()
+		o.Addr = master
+		return &Client{UniversalClient: redis.NewClient(o), Master: master}, nil
 	case Cluster:
 		o := base.Cluster()
 		o.ClusterSlots, o.DisableRoutingPolicies = c.clusterSlots, true // the policies need COMMAND
@@ -91,7 +101,7 @@ func (c *connector) connect(ctx context.Context, poolSize int, ioTimeout time.Du
 			_ = cluster.Close()
 			return nil, err
 		}
-		return &Client{cluster, cluster}, nil
+		return &Client{UniversalClient: cluster, Cluster: cluster}, nil
 	default:
 		o := base.Simple()
 		o.Network = c.network
@@ -99,28 +109,16 @@ func (c *connector) connect(ctx context.Context, poolSize int, ioTimeout time.Du
 	}
 }
 
-func (c *connector) optionsFor(address string) *redis.Options {
+// lookupOptions are for a client that asks one server where the masters are, until ctx ends.
+func (c *connector) lookupOptions(ctx context.Context, address string) *redis.Options {
 	o := c.base.Simple()
-	o.Network, o.Addr = c.network, address
+	o.Network, o.Addr, o.Dialer = c.network, address, dialer{o.TLSConfig, &c.reserve, ctx}.dial
 	return o
-}
-
-// askSentinel returns the address if the sentinel there knows the master.
-func (c *connector) askSentinel(ctx context.Context, address string) (string, error) {
-	o := c.optionsFor(address)
-	o.Username, o.Password, o.DB = c.base.SentinelUsername, c.base.SentinelPassword, 0
-	sentinel := redis.NewSentinelClient(o)
-	context.AfterFunc(ctx, func() { _ = sentinel.Close() })
-	err := sentinel.GetMasterAddrByName(ctx, c.base.MasterName).Err()
-	if errors.Is(err, redis.Nil) {
-		err = errors.New("the sentinel knows no master by the master_name in redis.url")
-	}
-	return address, err
 }
 
 // clusterSlots stands in for go-redis's own look-up, which asks one node at a time.
 func (c *connector) clusterSlots(ctx context.Context) ([]redis.ClusterSlot, error) {
-	slots, err := firstAnswer(ctx, *c.nodes.Load(), c.askNode)
+	slots, err := firstAnswer(ctx, shuffled(*c.nodes.Load()), c.askNode)
 	if err == nil {
 		nodes := slices.Clone(c.base.Addrs)
 		for _, slot := range slots {
@@ -135,7 +133,7 @@ func (c *connector) clusterSlots(ctx context.Context) ([]redis.ClusterSlot, erro
 }
 
 func (c *connector) askNode(ctx context.Context, address string) ([]redis.ClusterSlot, error) {
-	client := redis.NewClient(c.optionsFor(address))
+	client := redis.NewClient(c.lookupOptions(ctx, address))
 	context.AfterFunc(ctx, func() { _ = client.Close() })
 	slots, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // its reply is what ClusterOptions.ClusterSlots returns
 	if err == nil && len(slots) == 0 {

@@ -1,9 +1,16 @@
 package redisconn
 
 import (
+	"errors"
 	"strings"
 
 	"go.uber.org/zap"
+)
+
+// What the limiter's probe can find out about a proxy in front of Redis.
+var (
+	ErrRoutesByFirstKey = errors.New("this address is a proxy that sends a script to the shard of its first key")
+	ErrIgnoresTags      = errors.New("the proxy puts keys with the same {tag} on different shards")
 )
 
 // SafeText is an error's text without the arguments that Redis quotes when it does
@@ -27,7 +34,13 @@ func FixFor(err error) string {
 		return "check redis.ca_file, and that the certificate names the host in redis.url"
 	case ContainsAny(text, "OOM "):
 		return "raise Redis's maxmemory"
-	case ContainsAny(text, "CROSSSLOT", "cluster support disabled", "unknown command"):
+	case errors.Is(err, ErrRoutesByFirstKey):
+		return "set redis.mode to proxy"
+	case errors.Is(err, ErrIgnoresTags):
+		return "turn on the proxy's hash tags (in Envoy, enable_hashtagging)"
+	case ContainsAny(text, "CROSSSLOT", "same slot"):
+		return "check that redis.mode is cluster for a Redis Cluster, or proxy for one address in front of shards"
+	case ContainsAny(text, "cluster support disabled", "unknown command", "unsupported command"):
 		return "check that redis.mode is how this Redis is deployed"
 	}
 	return ""

@@ -43,6 +43,5 @@ func (o Options) Validate(readFile func(name string) ([]byte, error)) error {
 	return err
 }
 
-// SocketTimeout bounds each wait on a socket. Decisions time out sooner by themselves:
-// this only frees the connections of calls that were given up on.
+// SocketTimeout bounds the waits that no request shares: look-ups, and probes that must first connect.
 func (o Options) SocketTimeout() time.Duration { return max(2*time.Second, 4*o.Timeout) }

@@ -39,6 +39,9 @@ func (o Options) readURL(readFile func(string) ([]byte, error)) (base redis.Univ
 	if err == nil && o.Mode == Cluster && strings.Trim(u.Path, "/0") != "" {
 		err = errors.New("a cluster has only database 0")
 	}
+	if err == nil && o.Mode == Proxy && base.DB != 0 {
+		err = errors.New("a proxy has only database 0")
+	}
 	if err != nil {
 		cause := strings.TrimPrefix(err.Error(), "redis: ")
 		if ContainsAny(strings.ToLower(o.URL), "@", "pass") { // what go-redis quotes could be part of a password

@@ -16,9 +16,8 @@ type Job struct {
 	// MayHaveRun is set with Err if the script may have run all the same.
 	MayHaveRun bool
 
-	done   chan struct{}
-	queued uint64 // the batcher's tick when the job was queued
-	call   *script.Call
+	done chan struct{}
+	call *script.Call
 }
 
 // finish hands the job back to its owner, who may reuse it at once.
@@ -33,6 +32,7 @@ type batch struct {
 	jobs  []*Job
 	calls []*script.Call
 	sent  time.Time
+	tick  uint64 // the batcher's, when it was sent
 
 	allocated []*script.Call
 	bySlot    map[script.Tag]*script.Call

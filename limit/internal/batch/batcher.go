@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,9 +23,16 @@ const (
 var (
 	// ErrUnavailable is the error of a job whose store is down.
 	ErrUnavailable = errors.New("the limit store is unavailable")
-	errQueueFull   = errors.New("too many decisions are waiting")
-	ErrClosed      = errors.New("the limiter is closed")
+	// ErrOverloaded is the error of a job that this process had no means to send.
+	ErrOverloaded = errors.New("this instance is overloaded")
+	errQueueFull  = fmt.Errorf("%w: too many decisions are waiting", ErrOverloaded)
+	ErrClosed     = errors.New("the limiter is closed")
 )
+
+// IsStoreFault reports whether a job failed because of its store, and not because of this process.
+func IsStoreFault(err error) bool {
+	return !errors.Is(err, ErrClosed) && !errors.Is(err, ErrOverloaded)
+}
 
 // A Runner runs the script. Every call gets a reply or an error.
 type Runner interface {
@@ -46,11 +54,12 @@ type Batcher struct {
 	idle     int  // senders that wait on wake
 	wake     chan struct{}
 	closed   bool
+	paused   bool
 	ctx      context.Context // ends when the store fails, to stop what is not yet sent
 	cancel   context.CancelFunc
 	lastSent time.Time
 	trip     roundTrip
-	tick     uint64 // counts while there are jobs
+	tick     uint64 // counts while batches are in flight
 	ticking  bool
 }
 
@@ -107,10 +116,8 @@ func (b *Batcher) enqueue(j *Job) error {
 	case len(b.queue) >= maxQueued:
 		return errQueueFull
 	}
-	j.queued = b.tick
 	b.queue = append(b.queue, j)
 	b.ops += len(j.Ops)
-	b.startTicks()
 	b.startSender()
 	return nil
 }
@@ -143,6 +150,30 @@ func (b *Batcher) abandon(cause error) {
 	}
 	clear(b.inFlight)
 	b.queue, b.ops = nil, 0
+}
+
+// Pause keeps jobs in the queue until Resume, and returns when no batch is in flight.
+func (b *Batcher) Pause() {
+	for busy := true; busy; time.Sleep(time.Millisecond) {
+		b.mu.Lock()
+		b.paused, busy = true, len(b.inFlight) > 0
+		b.mu.Unlock()
+	}
+}
+
+// Resume sends the jobs that Pause has kept.
+func (b *Batcher) Resume() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.paused = false
+	b.startSender()
+}
+
+// Idle reports whether nothing has been sent for so long, although it could have been.
+func (b *Batcher) Idle(d time.Duration) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return !b.paused && time.Since(b.lastSent) >= d
 }
 
 // MarkUp lets jobs through again.

@@ -155,6 +155,7 @@ func TestBatchesAndQueueAreBounded(t *testing.T) {
 		s.flood((MaxInFlight - 1) * MaxOps)
 		s.flood(maxQueued)
 		equal(t, "one too many", <-s.start("a"), fakeResult{err: errQueueFull})
+		equal(t, "the store's fault", IsStoreFault(errQueueFull), false)
 		time.Sleep(time.Second)
 		s.locked(func() {
 			equal(t, "largest batch", slices.Max(s.sizes), MaxOps)
@@ -165,13 +166,25 @@ func TestBatchesAndQueueAreBounded(t *testing.T) {
 	})
 }
 
-func TestTimeQueuedCounts(t *testing.T) {
+func TestTimeQueuedIsNoFailureOfTheStore(t *testing.T) {
 	withFakeStore(t, fakeTimeout*3/4, false, func(t *testing.T, s *fakeStore) {
 		first, second := s.start("a"), s.start("b")
 		equal(t, "first", <-first, fakeResult{took: fakeTimeout * 3 / 4})
-		got := <-second
-		equal(t, "second", fmt.Sprint(got.err, got.unsure, got.took), "no answer within 160ms true 160ms")
-		s.expect("[1 1]", 1)
+		equal(t, "second", <-second, fakeResult{took: fakeTimeout * 3 / 2})
+		s.expect("[1 1]", 0)
+	})
+}
+
+func TestPauseHoldsJobsWithoutATimeout(t *testing.T) {
+	withFakeStore(t, 10*time.Millisecond, false, func(t *testing.T, s *fakeStore) {
+		sent := s.start("a")
+		s.Pause()
+		equal(t, "answered when Pause returns", len(sent), 1)
+		held := s.start("b")
+		time.Sleep(time.Second)
+		s.Resume()
+		equal(t, "held", <-held, fakeResult{took: time.Second + 10*time.Millisecond})
+		s.expect("[1 1]", 0)
 	})
 }
 

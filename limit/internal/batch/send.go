@@ -26,7 +26,7 @@ func (b *Batcher) startSender() {
 // due reports whether the queue should go without waiting for a batch to return.
 func (b *Batcher) due() bool {
 	switch {
-	case b.starting || len(b.queue) == 0:
+	case b.starting || b.paused || len(b.queue) == 0:
 		return false
 	case len(b.inFlight) == 0:
 		return true
@@ -53,7 +53,7 @@ func (b *Batcher) send() {
 	}
 }
 
-// take fills the batch from the queue. It returns nil if a failure has emptied that.
+// take fills the batch from the queue. It returns nil if a failure has emptied that, or in a pause.
 func (b *Batcher) take(into *batch) context.Context {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -62,7 +62,7 @@ func (b *Batcher) take(into *batch) context.Context {
 	for ; n < len(b.queue) && ops < MaxOps; n++ {
 		ops += len(b.queue[n].Ops)
 	}
-	if n == 0 {
+	if n == 0 || b.paused {
 		return nil
 	}
 	into.fill(b.queue[:n], b.BySlot, b.encoder, b.Clock())
@@ -71,7 +71,8 @@ func (b *Batcher) take(into *batch) context.Context {
 	b.queue, b.ops = b.queue[:left], b.ops-ops
 	b.inFlight[into] = struct{}{}
 	b.lastSent = time.Now()
-	into.sent = b.lastSent
+	into.sent, into.tick = b.lastSent, b.tick
+	b.startTicks()
 	b.Counters.Batches.Add(1)
 	b.Counters.Jobs.Add(uint64(n))
 	b.startSender()

@@ -38,44 +38,32 @@ func Within(timeout time.Duration, pending *PendingWork, work func() error) erro
 	return <-result
 }
 
-// startTicks makes sure that timeOutJobs runs. The caller holds mu.
+// startTicks makes sure that timeOutBatches runs. The caller holds mu.
 func (b *Batcher) startTicks() {
 	if b.Timeout > 0 && !b.ticking {
 		b.ticking = true
-		go b.timeOutJobs()
+		go b.timeOutBatches()
 	}
 }
 
-// timeOutJobs fails the store when the oldest job is late. It runs while there are jobs.
-func (b *Batcher) timeOutJobs() {
-	for {
+// timeOutBatches fails the store when a batch is late. It runs while any is in flight.
+// Time in the queue does not count: a long queue is this process's trouble, not the store's.
+func (b *Batcher) timeOutBatches() {
+	for ticking := true; ticking; {
 		Tick(b.Timeout, b.PendingWork)
 
 		b.mu.Lock()
 		b.tick++
-		oldest := b.oldest()
-		if oldest == nil {
-			b.ticking = false
-			b.mu.Unlock()
-			return
+		late := false
+		for sent := range b.inFlight {
+			late = late || b.tick-sent.tick >= TicksPerTimeout
 		}
-		late := b.tick-oldest.queued >= TicksPerTimeout
+		ticking = len(b.inFlight) > 0
+		b.ticking = ticking
 		b.mu.Unlock()
 
 		if late {
 			b.Fail(noAnswer(b.Timeout))
 		}
 	}
-}
-
-func (b *Batcher) oldest() (oldest *Job) {
-	if len(b.queue) > 0 {
-		oldest = b.queue[0]
-	}
-	for inFlight := range b.inFlight {
-		if j := inFlight.jobs[0]; oldest == nil || j.queued < oldest.queued {
-			oldest = j
-		}
-	}
-	return oldest
 }

@@ -5,6 +5,7 @@ package owed
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sluice/limit/internal/batch"
@@ -20,6 +21,8 @@ const maxDebts = 100_000
 type Ledger struct {
 	mu    sync.Mutex
 	debts map[debtID]debt
+
+	uncounted atomic.Uint64
 }
 
 type debtID struct {
@@ -51,7 +54,13 @@ func (l *Ledger) add(id debtID, unbounded bool, more debt) bool {
 	if id.action == scripts.ActionAdd {
 		oldestKept = more.limit.Periods(time.UnixMicro(int64(latest))).Start()
 	}
-	if !known && !unbounded && len(l.debts) >= maxDebts || more.token < oldestKept {
+	if more.token < oldestKept {
+		return false
+	}
+	if !known && !unbounded && len(l.debts) >= maxDebts {
+		if id.lease == 0 {
+			l.noteUncounted(more.units)
+		}
 		return false
 	}
 	if old.token >= oldestKept {
@@ -68,6 +77,11 @@ func (l *Ledger) add(id debtID, unbounded bool, more debt) bool {
 // and refunds that surely did not arrive, and the release of a slot that it may hold.
 // To release twice does no harm.
 func (l *Ledger) Postpone(failed *batch.Job) {
+	for i := range failed.Ops {
+		if op := &failed.Ops[i]; failed.MayHaveRun && op.Limit.Algorithm == scripts.Quota && changesCount(op.Action) {
+			l.noteUncounted(op.Cost)
+		}
+	}
 	if known := batch.AsCallError(failed.Err); known.OnlyThisCall && !known.NotRun {
 		return // the script itself failed, and would again
 	}
@@ -84,6 +98,16 @@ func (l *Ledger) Postpone(failed *batch.Job) {
 		}
 	}
 }
+
+func changesCount(a scripts.Action) bool {
+	return a.Spends() || a == scripts.ActionGive || a == scripts.ActionAdd
+}
+
+func (l *Ledger) noteUncounted(units int64) { l.uncounted.Add(uint64(max(units, -units))) }
+
+// Uncounted returns the quota units by which Redis may be wrong: those that did not fit in
+// the Ledger, and those of calls that got no answer and so cannot be repeated.
+func (l *Ledger) Uncounted() uint64 { return l.uncounted.Load() }
 
 // Forget drops the units that are owed for a bucket.
 func (l *Ledger) Forget(key script.Key) {

@@ -1,10 +1,12 @@
 package redis
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"go.uber.org/zap"
 
 	"sluice/internal/redisconn"
 	"sluice/limit/internal/batch"
@@ -20,10 +22,23 @@ func slotMoving(err error) bool {
 		func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
 }
 
-// AwaitSlot repeats a job that failed with err, if that is because its slot moves.
+// Retry repeats a job that failed with err although Redis is up, for the length of a timeout.
+func (s *Store) Retry(j *batch.Job, err error) error {
+	for ticks := 0; errors.Is(err, batch.ErrOverloaded); ticks++ {
+		if ticks == batch.TicksPerTimeout {
+			s.sampledLog.Warn("requests get 503 because their limits cannot be checked", zap.Error(err))
+			break
+		}
+		batch.Tick(s.options.Timeout, s.pending) // a connection or a place in the queue may come free
+		err = s.BatcherFor(j.Ops[0].Key.Tag()).Do(j)
+	}
+	return s.awaitSlot(j, err)
+}
+
+// awaitSlot repeats a job that failed with err, if that is because its slot moves.
 // A client with several keys can be decided nowhere meanwhile. Its job waits for
 // the timeout outside the batcher, and then fails alone: the shard stays up.
-func (s *Store) AwaitSlot(j *batch.Job, err error) error {
+func (s *Store) awaitSlot(j *batch.Job, err error) error {
 	client := j.Ops[0].Key.Tag()
 	for ticks := 0; s.options.Mode == redisconn.Cluster && slotMoving(err); ticks++ {
 		sh := s.shardFor(client)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 
 	"github.com/redis/go-redis/v9"
@@ -89,6 +90,9 @@ func (r *scriptRunner) command(ctx context.Context, c *script.Call, withSource b
 
 // classify works out what an error says about the call and about the server.
 func (r *scriptRunner) classify(err error) error {
+	if redisconn.OutOfDescriptors(err) {
+		return batch.CallError{Err: fmt.Errorf("%w: %w", batch.ErrOverloaded, err), NotRun: true, OnlyThisCall: true}
+	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok {
 		return batch.CallError{Err: err, NotRun: dial.Op == "dial"}
 	}

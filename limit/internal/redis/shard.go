@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,10 @@ const (
 	// flapWindow is the time after a recovery in which a shard that fails again starts
 	// at the last pause, so that one on the edge does not flap quickly.
 	flapWindow = 10 * time.Second
+	// idleTime is how often a master that gets no decisions is probed.
+	idleTime = time.Second
+	// routingInterval is how often routing is checked again, since a proxy can be given more shards.
+	routingInterval = 30 * time.Second
 )
 
 // A shard is one master, and the batcher that feeds it.
@@ -32,6 +37,8 @@ type shard struct {
 	checked chan struct{}             // closed after check
 	warned  atomic.Pointer[string]    // the eviction policy at the last probe
 	gaveUp  atomic.Pointer[time.Time] // when a request last gave up on a slot's migration
+
+	reconnecting sync.Mutex // a failover and a recovery may both want a new client
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -57,8 +64,27 @@ func (s *Store) newShard(address string, log *zap.Logger) *shard {
 // check probes a cluster's master that is new, so that no request has to find out that it is down.
 func (sh *shard) check(client *redisconn.Client) {
 	defer close(sh.checked)
-	if err := sh.probe(client); err != nil && !slotMoving(err) {
-		sh.Fail(err)
+	sh.failIfDown(sh.probe(client))
+}
+
+// awaitFailure watches the master until the shard fails, and reports false if it ends first.
+func (sh *shard) awaitFailure() bool {
+	idle, routing := time.NewTicker(idleTime), time.NewTicker(routingInterval)
+	defer idle.Stop()
+	defer routing.Stop()
+	for {
+		select {
+		case <-sh.ctx.Done():
+			return false
+		case <-sh.failed:
+			return true
+		case <-routing.C:
+			sh.heartbeat(true)
+		case <-idle.C:
+			if sh.Idle(idleTime) {
+				sh.heartbeat(false)
+			}
+		}
 	}
 }
 
@@ -66,12 +92,7 @@ func (sh *shard) check(client *redisconn.Client) {
 func (sh *shard) recoverFromFailures() {
 	defer sh.Close()
 	var recovered time.Time
-	for {
-		select {
-		case <-sh.ctx.Done():
-			return
-		case <-sh.failed:
-		}
+	for sh.awaitFailure() {
 		pause := firstProbePause
 		if time.Since(recovered) < flapWindow {
 			pause = lastProbePause
@@ -79,6 +100,7 @@ func (sh *shard) recoverFromFailures() {
 		for sleep(sh.ctx, pause) {
 			err := sh.reconnect()
 			if err == nil {
+				sh.outage.end(sh.MarkUp)
 				break
 			}
 			sh.outage.note(err)
@@ -91,7 +113,10 @@ func (sh *shard) recoverFromFailures() {
 // reconnect probes through a new client, and puts that in service if it works.
 func (sh *shard) reconnect() error {
 	s := sh.store
-	if old := s.conn.Decisions(); old != nil && old.Cluster != nil {
+	sh.reconnecting.Lock()
+	defer sh.reconnecting.Unlock()
+	old := s.conn.Decisions()
+	if old != nil && old.Cluster != nil {
 		old.Cluster.ReloadState(sh.ctx) // while this master is down, no redirect tells of a slot that has left it
 	}
 	var masters []*shard
@@ -104,7 +129,7 @@ func (sh *shard) reconnect() error {
 	})
 	if err == nil {
 		s.retireOthers(masters)
-		sh.outage.end(sh.MarkUp)
+		s.reportMaster(old, s.conn.Decisions())
 	}
 	return err
 }

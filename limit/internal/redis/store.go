@@ -36,7 +36,8 @@ type Store struct {
 	runner     *scriptRunner
 	pending    *batch.PendingWork
 	outages    atomic.Uint64
-	sampledLog *zap.Logger // for what may repeat with each request: one line a minute
+	sampledLog *zap.Logger            // for what may repeat with each request: one line a minute
+	marker     atomic.Pointer[string] // see writeMarker
 
 	first  *shard     // the only shard or, until a cluster is found, the one that stands for all
 	shards sync.Map   // a cluster master's address to its *shard
@@ -64,6 +65,9 @@ func Open(conn *redisconn.Conn, config Config) (*Store, error) {
 	s.workers.Go(s.first.recoverFromFailures)
 	if err := s.Reconnect(); err != nil {
 		s.first.Fail(err)
+	}
+	if s.options.Mode == redisconn.Sentinel {
+		s.workers.Go(s.followFailovers)
 	}
 	return s, nil
 }

@@ -1,0 +1,117 @@
+package redisconn
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// reserveSize is the number of descriptors that are kept for the limiter's connections.
+const reserveSize = 16
+
+// OutOfDescriptors reports whether this process could not open a socket, which says
+// nothing about Redis. It reads the text, because a failed name look-up keeps only that.
+func OutOfDescriptors(err error) bool {
+	return strings.Contains(err.Error(), syscall.EMFILE.Error())
+}
+
+// A reserve is open files that are closed to make room for a connection to Redis, when
+// clients have taken all other descriptors. The zero value is empty.
+type reserve struct {
+	mu    sync.Mutex
+	size  int
+	files []*os.File
+}
+
+// resize sets the number of descriptors to keep, and takes as many as are free.
+func (r *reserve) resize(size int) {
+	r.mu.Lock()
+	r.size = size
+	r.mu.Unlock()
+	for size == 0 && r.release() {
+	}
+	r.refill()
+}
+
+func (r *reserve) refill() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.files) < r.size {
+		file, err := os.Open(os.DevNull)
+		if err != nil {
+			return
+		}
+		r.files = append(r.files, file)
+	}
+}
+
+// release frees one descriptor, and reports false if none is left.
+func (r *reserve) release() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.files) == 0 {
+		return false
+	}
+	_ = r.files[0].Close()
+	r.files = r.files[1:]
+	return true
+}
+
+// A dialer opens the connections of one client.
+type dialer struct {
+	tls      *tls.Config
+	reserve  *reserve
+	lifetime context.Context // the client's; its end closes the connections
+}
+
+func (d dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.lifetime, cancel)()
+	defer d.reserve.refill()
+
+	dial := redis.NewDialer(&redis.Options{TLSConfig: d.tls})
+	conn, err := dial(ctx, network, address)
+	for err != nil && OutOfDescriptors(err) && d.reserve.release() {
+		conn, err = dial(ctx, network, address)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := &socket{Conn: conn, reserve: d.reserve}
+	c.stop = context.AfterFunc(d.lifetime, func() { _ = c.close() })
+	return c, nil
+}
+
+// A socket is a connection that gives its descriptor back to the reserve.
+type socket struct {
+	net.Conn
+	reserve *reserve
+	stop    func() bool
+}
+
+func (s *socket) Close() error {
+	s.stop()
+	return s.close()
+}
+
+func (s *socket) close() error {
+	defer s.reserve.refill()
+	return s.Conn.Close()
+}
+
+// SyscallConn shows go-redis the socket, also under TLS, so that it sees before use
+// that Redis has closed an idle connection. Otherwise that would be an outage.
+func (s *socket) SyscallConn() (syscall.RawConn, error) {
+	conn := s.Conn
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	return conn.(syscall.Conn).SyscallConn()
+}
