@@ -63,7 +63,7 @@ func (l *Limiter) charge(d *Decision, known refusals.Request, asked time.Time) (
 			}
 			continue
 		}
-		outage := l.redis != nil && !errors.Is(err, batch.ErrClosed)
+		outage := l.redis != nil && batch.IsStoreFault(err)
 		if outage {
 			fellBack = true
 			l.owed.Postpone(&d.job)
