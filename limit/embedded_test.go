@@ -73,7 +73,6 @@ func savedState(t *testing.T) string {
 	r := embeddedRig(t, path)
 	equal(t, "error", r.Prepare([]*Limit{quota}), nil)
 	r.decide(t, Charge{Limit: quota, Client: "acme", Cost: 2}, Charge{Limit: quota, Client: "gone", Cost: 5})
-	r.embedded.Tidy()
 	_, err := r.Reset([]Charge{one(quota, "gone")})
 	equal(t, "error", err, nil)
 	equal(t, "error", r.Close(), nil)
@@ -99,12 +98,9 @@ func TestDamagedStateFileIsAnErrorAndIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	good, err := os.ReadFile(savedState(t))
 	equal(t, "error", err, nil)
-	page := os.Getpagesize()
 	for name, damaged := range map[string][]byte{
 		"text":          []byte("routes: []\n"),
-		"cut short":     good[:3*page],
-		"pages zeroed":  append(bytes.Clone(good[:2*page]), make([]byte, len(good)-2*page)...),
-		"pages of junk": append(bytes.Clone(good[:2*page]), bytes.Repeat([]byte{0xa7}, len(good)-2*page)...),
+		"cut short":     good[:len(good)-1],
 		"a changed key": bytes.ReplaceAll(good, []byte("}limit"), []byte("}limix")),
 	} {
 		path := filepath.Join(t.TempDir(), "sluice.db")

@@ -122,6 +122,7 @@ func (l *Limiter) Stats() Stats {
 		Fallbacks:  l.fallbacks.Load(),
 	}
 	s.Buckets, s.Evictions = l.embedded.Size()
+	s.Unsaved = l.embedded.Unsaved()
 	if l.redis != nil {
 		up, all := l.redis.ShardsUp()
 		s.Up, s.Failures = up == all, l.redis.Outages()

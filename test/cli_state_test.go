@@ -67,7 +67,7 @@ func TestDamagedStateFileIsAnErrorAndIsKept(t *testing.T) {
 	s.Signal(syscall.SIGTERM)
 	s.Wait()
 	good := contentOf(t, s.Dir, "sluice.db")
-	head := 2 * os.Getpagesize()
+	head := len(good) / 2
 	for name, damaged := range map[string]string{
 		"another file": "not a state file\n",
 		"cut short":    good[:head],
@@ -80,6 +80,31 @@ func TestDamagedStateFileIsAnErrorAndIsKept(t *testing.T) {
 			if contentOf(t, dir, "sluice.db") != damaged {
 				t.Error("the file was changed")
 			}
+		})
+	}
+}
+
+func TestLostStateFileIsWrittenAnew(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(path string) error{
+		"deleted":   os.Remove,
+		"emptied":   func(path string) error { return os.Truncate(path, 0) },
+		"cut short": func(path string) error { return os.Truncate(path, 40) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := harness.Start(t, yearlyQuota)
+			expectSeries(t, s, "/", 200, 200)
+			harness.Eventually(t, "a save", func() bool { return strings.Contains(contentOf(t, s.Dir, "sluice.db"), "}yearly") })
+			if err := lose(filepath.Join(s.Dir, "sluice.db")); err != nil {
+				t.Fatal(err)
+			}
+			s.WaitLog("written anew")
+			s.Signal(syscall.SIGTERM)
+			if code := s.Wait(); code != 0 {
+				t.Fatalf("exit code %d", code)
+			}
+			expectSeries(t, harness.Start(t, yearlyQuota, harness.Dir(s.Dir)), "/", 200, 429)
 		})
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"sluice/limit/internal/embedded/keyspace"
 	"sluice/limit/internal/embedded/luavm"
-	"sluice/limit/internal/embedded/statefile"
 	"sluice/limit/internal/script"
 	"sluice/scripts"
 )
@@ -41,8 +41,8 @@ type Store struct {
 	vm    *luavm.VM
 
 	fileMu  sync.Mutex // taken before mu
-	file    *statefile.File
-	failing bool // the last save failed
+	saver   *saver     // nil without a state file
+	unsaved atomic.Bool
 }
 
 func New(clock func() time.Time, log *zap.Logger, bounds Bounds) *Store {

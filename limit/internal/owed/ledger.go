@@ -29,6 +29,10 @@ type debtID struct {
 	key    script.Key
 	action scripts.Action // ActionAdd, or ActionGive for what Redis itself had taken
 	lease  float64        // names a concurrency slot
+
+	// A metered client's usage is kept for every period, so it has a debt for each.
+	metered *script.Limit
+	period  float64 // for ActionAdd its start, and for ActionGive the stamp
 }
 
 type debt struct {
@@ -44,10 +48,15 @@ func (l *Ledger) AddUnits(op *script.Op, units int64, at time.Time) bool {
 }
 
 // add merges a debt with the bucket's earlier one. If they belong to different counts
-// or periods, only the later is kept. It reports whether it kept the new one.
-func (l *Ledger) add(id debtID, unbounded bool, more debt) bool {
+// or periods, only the later is kept, unless the client is metered. It reports whether it kept the new one.
+func (l *Ledger) add(id debtID, metered bool, more debt) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if metered && more.limit.Algorithm == scripts.Quota {
+		if id.metered, id.period = more.limit, more.token; id.action == scripts.ActionAdd {
+			id.period = more.limit.Periods(time.UnixMicro(int64(more.token))).Start()
+		}
+	}
 	old, known := l.debts[id]
 	latest := max(old.token, more.token)
 	oldestKept := latest
@@ -57,7 +66,7 @@ func (l *Ledger) add(id debtID, unbounded bool, more debt) bool {
 	if more.token < oldestKept {
 		return false
 	}
-	if !known && !unbounded && len(l.debts) >= maxDebts {
+	if !known && !metered && len(l.debts) >= maxDebts {
 		if id.lease == 0 {
 			l.noteUncounted(more.units)
 		}
@@ -91,7 +100,7 @@ func (l *Ledger) Postpone(failed *batch.Job) {
 		give, add := op.Action == scripts.ActionGive, op.Action == scripts.ActionAdd
 		switch algorithm := op.Limit.Algorithm; {
 		case algorithm == scripts.Quota && (give || add) && !failed.MayHaveRun:
-			l.add(id, op.Metered || add, missed)
+			l.add(id, op.Metered, missed)
 		case algorithm == scripts.Concurrency && (give || op.Action.IsCharge() && failed.MayHaveRun):
 			id.action, id.lease = scripts.ActionGive, op.Token
 			l.add(id, false, missed)
@@ -109,7 +118,7 @@ func (l *Ledger) noteUncounted(units int64) { l.uncounted.Add(uint64(max(units, 
 // the Ledger, and those of calls that got no answer and so cannot be repeated.
 func (l *Ledger) Uncounted() uint64 { return l.uncounted.Load() }
 
-// Forget drops the units that are owed for a bucket.
+// Forget drops the units that are owed for a bucket, unless its usage is kept.
 func (l *Ledger) Forget(key script.Key) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -126,7 +135,7 @@ func (l *Ledger) take(selected func(script.Tag) bool) (ops []script.Op) {
 		}
 		delete(l.debts, id)
 		if d.units != 0 {
-			ops = append(ops, script.Op{Action: id.action, Key: id.key, Limit: d.limit, Cost: d.units, Token: d.token})
+			ops = append(ops, script.Op{Action: id.action, Metered: id.metered != nil, Key: id.key, Limit: d.limit, Cost: d.units, Token: d.token})
 		}
 	}
 	if len(l.debts) == 0 {

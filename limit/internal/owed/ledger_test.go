@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"sluice/limit/internal/script"
+	"sluice/scripts"
 )
 
 func TestDebtsAreBounded(t *testing.T) {
@@ -12,13 +13,14 @@ func TestDebtsAreBounded(t *testing.T) {
 	var s Ledger
 	kept := 0
 	for i := range maxDebts + 10 {
-		if s.add(debtID{lease: float64(i)}, false, debt{units: 1, token: 1}) {
+		if s.add(debtID{period: float64(i)}, false, debt{units: 1, token: 1}) {
 			kept++
 		}
 	}
 	equal(t, "kept", kept, maxDebts)
 	equal(t, "more of a known one", s.add(debtID{}, false, debt{units: 1, token: 1}), true)
-	equal(t, "a metered one", s.add(debtID{lease: -1}, true, debt{units: 1, token: 1}), true)
+	equal(t, "a metered one", s.add(debtID{lease: -1}, true, debt{new(script.Limit), 1, 1}), true)
+	equal(t, "uncounted", s.Uncounted(), 10)
 }
 
 func TestUnitsOfOnePeriodAreSummed(t *testing.T) {
@@ -32,6 +34,11 @@ func TestUnitsOfOnePeriodAreSummed(t *testing.T) {
 	l.AddUnits(op, 7, hour)
 	equal(t, "a refund from the past period", l.AddUnits(op, -100, hour.Add(-time.Minute)), false)
 	equal(t, "units", l.Clear(), 12)
+
+	op.Metered, op.Limit.Algorithm = true, scripts.Quota
+	l.AddUnits(op, 100, hour.Add(-time.Minute))
+	l.AddUnits(op, 5, hour.Add(time.Minute))
+	equal(t, "a metered client's units of both periods", l.Clear(), 105)
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

@@ -2,6 +2,9 @@ package keyspace
 
 import "strings"
 
+// maxChanges bounds the names that wait to be saved. Beyond it all keys count as changed.
+const maxChanges = 200_000
+
 // A Record is a string key as it is saved.
 type Record struct {
 	Name    string
@@ -10,43 +13,71 @@ type Record struct {
 	Rank    uint8
 }
 
-// Track puts back the saved keys. From then on Changes reports what happens to
-// the keys that tracked selects.
-func (s *Space) Track(tracked func(name string) bool, saved []Record) {
-	for _, r := range saved {
+// Load puts a saved key back, or drops it if the record has no value.
+func (s *Space) Load(r Record) {
+	s.Delete(r.Name)
+	if r.Value != "" && r.Expires >= s.now {
 		id, e := s.findOrAdd(r.Name)
 		s.write(id, e, 0, r.Value)
-		e.expires, e.rank = r.Expires, r.Rank
+		e.expires = r.Expires
+		s.Rank(r.Name, r.Rank)
+		s.Trim()
 	}
+}
+
+// Track makes Changes report what happens from now on to the keys that tracked selects.
+func (s *Space) Track(tracked func(name string) bool) {
 	s.tracked, s.changed = tracked, map[string]struct{}{}
 }
 
 func (s *Space) noteChange(name string) {
-	if s.tracked == nil || !s.tracked(name) {
+	if s.changed == nil || !s.tracked(name) {
 		return
 	}
 	if _, known := s.changed[name]; !known {
 		s.changed[strings.Clone(name)] = struct{}{}
 	}
+	if len(s.changed) > maxChanges {
+		s.changed = nil
+	}
 }
 
-// Changes returns the tracked keys that were written or dropped since the last call.
-func (s *Space) Changes() []Record {
-	records := make([]Record, 0, len(s.changed))
-	for name := range s.changed {
-		r := Record{Name: name}
-		if id, e := s.find(name); e != nil {
-			r.Value, r.Expires, r.Rank = string(s.bytes(id, e)), e.expires, e.rank
-		}
-		records = append(records, r)
-	}
-	s.changed = map[string]struct{}{}
-	return records
+// Changes returns the tracked keys that were written or dropped since the last call. If
+// there were too many to name, all is true.
+func (s *Space) Changes() (names map[string]struct{}, all bool) {
+	names, s.changed = s.changed, map[string]struct{}{}
+	return names, names == nil
 }
 
-// Unsaved makes Changes report these keys again.
-func (s *Space) Unsaved(records []Record) {
-	for _, r := range records {
-		s.noteChange(r.Name)
+// Unsaved makes the next call of Changes report again what the last one did.
+func (s *Space) Unsaved(names map[string]struct{}) {
+	newer := s.changed
+	if s.changed = names; newer == nil {
+		s.changed = nil
 	}
+	for name := range newer {
+		s.noteChange(name)
+	}
+}
+
+// Record returns a key as it is now.
+func (s *Space) Record(name string) Record {
+	r := Record{Name: name}
+	if id, e := s.find(name); e != nil {
+		r.Value, r.Expires, r.Rank = string(s.bytes(id, e)), e.expires, e.rank
+	}
+	return r
+}
+
+// RecordAt returns the key at a position, if there is a live one that is selected. A key only
+// ever moves to a lower position. So a walk from Len down to 0 meets every key that was there
+// at its start and still is, even if the Space changes on the way.
+func (s *Space) RecordAt(position int, selected func(name string) bool) (r Record, ok bool) {
+	if position >= s.Len() || s.at(position).expires < s.now {
+		return r, false
+	}
+	if name := string(s.at(position).key()); selected(name) {
+		return s.Record(name), true
+	}
+	return r, false
 }

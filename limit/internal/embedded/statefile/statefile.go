@@ -1,147 +1,88 @@
-// Package statefile keeps the embedded store's quota counts in a bbolt file.
+// Package statefile keeps the embedded store's saved keys in a file. Changes are appended,
+// so a save costs only its own size, and the file is rewritten when most of it is outdated.
 //
-// Format 1 is one bbolt bucket, "quotas.1". A key is a quota's name in the store.
-// Its value is a CRC-32 of the key and the rest, the expiry in Unix microseconds
-// (both little-endian), the eviction rank in one byte, then the script's record.
+// The file starts with a header: 16 bytes of magic, then the start and end of the records
+// (8 bytes each) and their CRC-32. Writing the header commits a save. It lies within one
+// disk sector, so a crash leaves the old header or the new one. Numbers are little-endian.
+// A record is its name's length (1 byte), its eviction rank (1), its value's length (4),
+// its expiry in Unix microseconds (8), the name and the value. The last record of a name
+// counts, and one with no value deletes it.
 package statefile
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"os"
-	"runtime/debug"
-	"slices"
-	"strings"
-	"time"
-
-	"go.etcd.io/bbolt"
-	bberrors "go.etcd.io/bbolt/errors"
 
 	"sluice/limit/internal/embedded/keyspace"
 )
 
-const (
-	bucket     = "quotas.1"
-	headerSize = 4 + 8 + 1
-	lockWait   = 500 * time.Millisecond
-)
+// leastRewrite keeps a small file from being rewritten often.
+const leastRewrite = 1 << 20
 
-// A File is an open state file, locked against other processes.
-type File struct{ db *bbolt.DB }
+// A File is an open state file, locked against other processes. It is not safe for concurrent use.
+type File struct {
+	path      string
+	file      *os.File
+	saved     extent // as the header has it
+	rewritten int64  // the records' size after the last rewrite
+	outdated  bool   // nothing can be appended before a rewrite
+}
 
-// Open returns the file and its records, and makes it if it is missing or empty.
-// It reads and checks all of a file before it opens it for writing.
-func Open(path string) (*File, []keyspace.Record, error) {
-	var records []keyspace.Record
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if records, err = read(path, info.Size()); err != nil {
-			return nil, nil, explain(path, err)
-		}
-	}
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
+// Open makes the file if it is missing or empty, and hands its records to load, oldest first.
+// After an error the caller must drop those that it got. A damaged file is left as it is.
+func Open(path string, load func(keyspace.Record)) (*File, error) {
+	file, err := openLocked(path)
 	if err != nil {
-		return nil, nil, explain(path, err)
+		return nil, explain(path, err)
 	}
-	return &File{db}, records, nil
+	f := &File{path: path, file: file}
+	if err := f.read(load); err != nil {
+		_ = file.Close()
+		return nil, explain(path, err)
+	}
+	return f, nil
 }
 
 func explain(path string, err error) error {
-	var pathErr *fs.PathError
-	switch {
-	case errors.Is(err, bberrors.ErrTimeout):
+	if errors.Is(err, errLocked) {
 		return fmt.Errorf("state file %s is held by another process: stop that, or give each instance its own state_file", path)
-	case errors.As(err, &pathErr):
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("state file %s cannot be written (%w): set state_file to a writable place", path, pathErr.Err)
 	}
 	return fmt.Errorf("state file %s is damaged or is not Sluice's (%w): restore it, or move it away to start the quotas from zero", path, err)
 }
 
-func read(path string, size int64) (records []keyspace.Record, err error) {
-	// bbolt maps the file and trusts it, so damage shows as a panic or a memory fault.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: lockWait})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
+// NeedsRewrite reports whether the next save must be a Rewrite.
+func (f *File) NeedsRewrite() bool { return f.outdated }
 
-	err = db.View(func(tx *bbolt.Tx) error {
-		if tx.Size() > size {
-			return errors.New("it is cut short")
-		}
-		err := tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
-			if string(name) != bucket {
-				return fmt.Errorf("unknown format %.40q", name)
-			}
-			return b.ForEach(func(k, v []byte) error {
-				r, err := decode(k, v)
-				records = append(records, r)
-				return err
-			})
-		})
+// Bloated reports whether a Rewrite is likely to halve the file.
+func (f *File) Bloated() bool { return f.saved.size() > 2*f.rewritten+leastRewrite }
+
+// Check reports whether something else has deleted, replaced or cut the file. It then
+// holds the file that now has the path, which needs a Rewrite.
+func (f *File) Check() (lost bool, err error) {
+	held, err := f.file.Stat()
+	if err != nil {
+		return false, err
+	}
+	if named, err := os.Stat(f.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	} else if err != nil || !os.SameFile(held, named) {
+		file, err := openLocked(f.path)
 		if err != nil {
-			return err
+			return false, explain(f.path, err)
 		}
-		for problem := range tx.Check() {
-			err = problem
-		}
-		return err
-	})
-	return records, err
-}
-
-// Save writes the records in one transaction. A record with no value is deleted.
-func (f *File) Save(records []keyspace.Record) error {
-	if len(records) == 0 {
-		return nil
+		_ = f.file.Close()
+		f.file = file
+	} else if header, _ := readHeader(f.file); f.outdated || header == f.saved && held.Size() >= f.saved.end {
+		return false, nil
 	}
-	// bbolt inserts keys in order much faster.
-	slices.SortFunc(records, func(a, b keyspace.Record) int { return strings.Compare(a.Name, b.Name) })
-	err := f.db.Update(func(tx *bbolt.Tx) error {
-		b, err := tx.CreateBucketIfNotExists([]byte(bucket))
-		for i := 0; i < len(records) && err == nil; i++ {
-			if r := records[i]; r.Value == "" {
-				err = b.Delete([]byte(r.Name))
-			} else {
-				err = b.Put([]byte(r.Name), encode(r))
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("state file %s: %w", f.db.Path(), err)
-	}
-	return nil
+	f.saved, f.outdated = extent{start: headerSize, end: headerSize}, true
+	return true, nil
 }
 
 // Close unlocks the file.
-func (f *File) Close() error { return f.db.Close() }
-
-func encode(r keyspace.Record) []byte {
-	v := make([]byte, 4, headerSize+len(r.Value))
-	v = binary.LittleEndian.AppendUint64(v, uint64(r.Expires))
-	v = append(append(v, r.Rank), r.Value...)
-	binary.LittleEndian.PutUint32(v, checksum([]byte(r.Name), v[4:]))
-	return v
-}
-
-func decode(k, v []byte) (keyspace.Record, error) {
-	if len(k) > keyspace.MaxName || len(v) <= headerSize || len(v) > 1024 || binary.LittleEndian.Uint32(v) != checksum(k, v[4:]) {
-		return keyspace.Record{}, errors.New("a count fails its checksum")
-	}
-	return keyspace.Record{
-		Name: string(k), Expires: int64(binary.LittleEndian.Uint64(v[4:])), Rank: v[12], Value: string(v[headerSize:]),
-	}, nil
-}
-
-func checksum(name, rest []byte) uint32 {
-	return crc32.Update(crc32.ChecksumIEEE(name), crc32.IEEETable, rest)
-}
+func (f *File) Close() error { return f.file.Close() }
