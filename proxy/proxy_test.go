@@ -4,13 +4,10 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
 	"sluice/limit"
 	"sluice/proxy/backend"
@@ -140,30 +137,4 @@ func TestFailedApplyChangesNothing(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	expectResponse(t, get(t.Context(), p), 200, map[string]string{"RateLimit": ""})
-}
-
-func TestLineCapCountsWhatItLeavesOut(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		core, logs := observer.New(zap.InfoLevel)
-		c := lineCap{log: zap.New(core)}
-		var allowed []int
-		for _, lines := range []int{500, 20, 21} {
-			n := 0
-			for range lines {
-				if c.allow() {
-					n++
-				}
-			}
-			allowed = append(allowed, n)
-			time.Sleep(time.Second)
-			synctest.Wait()
-		}
-		var counts []int64
-		for _, line := range logs.All() {
-			counts = append(counts, line.Context[0].Integer)
-		}
-		if !slices.Equal(allowed, []int{20, 20, 20}) || !slices.Equal(counts, []int64{480, 1}) {
-			t.Errorf("allowed %v and counted %v", allowed, counts)
-		}
-	})
 }

@@ -3,7 +3,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,8 +13,9 @@ import (
 // config that `sluice init` writes.
 func Main(starter []byte) int {
 	service.TuneCollector()
-	if err := newRootCommand(starter).Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+	root := newRootCommand(starter)
+	if err := root.Execute(); err != nil {
+		root.PrintErrln(err)
 		return 1
 	}
 	return 0

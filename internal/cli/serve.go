@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"slices"
 	"time"
 
@@ -30,12 +31,31 @@ func newServeCommand(o *options) *cobra.Command {
   sluice --backend http://127.0.0.1:3000 --rate 10/s --burst 20`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.Root().SetErr(timedWriter{os.Stderr})
 			listening := func(cfg *config.Config, at *url.URL) { printDemoCommand(cmd.OutOrStdout(), cfg.Proxy, at) }
 			return service.Run(service.Options{Load: o.load, Version: buildVersion(), Listening: listening})
 		},
 	}
 	o.addServeFlags(cmd)
 	return cmd
+}
+
+// A timedWriter gives up after a second, so that a server's last error cannot
+// keep it from exiting when nobody reads its log.
+type timedWriter struct{ out io.Writer }
+
+func (w timedWriter) Write(text []byte) (int, error) {
+	text, done := slices.Clone(text), make(chan error, 1)
+	go func() {
+		_, err := w.out.Write(text)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return len(text), err
+	case <-time.After(time.Second):
+		return 0, os.ErrDeadlineExceeded
+	}
 }
 
 // printDemoCommand prints a command to try, if the demo backend is behind the proxy.

@@ -1,6 +1,8 @@
 package service
 
 import (
+	"errors"
+
 	"go.uber.org/zap"
 
 	"sluice/internal/config"
@@ -15,6 +17,11 @@ func (s *service) Failed(err error) {
 
 // Apply puts cfg in force, or changes nothing.
 func (s *service) Apply(cfg *config.Config, changed []string) error {
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	if s.stopping.Load() {
+		return errors.New("the shutdown has begun")
+	}
 	if err := s.proxy.Apply(cfg.Proxy); err != nil { // the one step that can fail, so it goes first
 		return err
 	}
@@ -24,7 +31,7 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 	if s.admin != nil && (cfg.Admin.Token != "" || cfg.Admin.Listen == s.started.adminListen) {
 		s.admin.SetToken(cfg.Admin.Token)
 	}
-	s.shutdownDelay, s.shutdownTimeout = cfg.ShutdownDelay, cfg.ShutdownTimeout
+	s.setProcess(cfg)
 	s.monitor.Reloaded(nil, needsRestart)
 
 	// A reload that changes the level is logged at the more verbose of the two.

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 
 	"go.uber.org/zap"
@@ -20,7 +19,7 @@ import (
 type Options struct {
 	Load    func() (*config.Config, error)
 	Version string
-	// Listening is called before the first request, with the URL at which this machine reaches the proxy.
+	// Listening is called on a goroutine of its own, with the URL at which this machine reaches the proxy.
 	Listening func(cfg *config.Config, at *url.URL)
 }
 
@@ -38,29 +37,30 @@ func Run(o Options) error {
 
 	// The level applies once the start is logged, so that the addresses always are.
 	level := zap.NewAtomicLevelAt(min(cfg.Log.Level, zap.InfoLevel))
-	log, flush := newLogger(cfg.Log.Format, level)
-	defer flush()
-	captureLibraryLogs(log)
+	log := newLog(cfg.Log.Format, level)
+	captureLibraryLogs(log.Logger)
 	s, err := openService(cfg, log, level, o.Version)
 	if err != nil {
+		log.Flush(context.Background())
 		return err
 	}
-	o.Listening(cfg, s.logAddresses(cfg))
+	at := s.logAddresses(cfg)
 	level.SetLevel(cfg.Log.Level)
 	failed := s.serve()
+	go func() {
+		log.Flush(context.Background()) // on a terminal, the log's first lines come first
+		o.Listening(cfg, at)
+	}()
 
+	// Nothing waits for the watcher to end, since it may hang on a file.
 	watching, stopWatching := context.WithCancel(context.Background())
-	var watcher sync.WaitGroup
-	watcher.Go(func() { config.Watch(watching, cfg, hangup, s) })
+	go config.Watch(watching, cfg, hangup, s)
 	select {
 	case <-stop:
 	case err = <-failed:
 	}
 	stopWatching()
-	watcher.Wait()
-
-	s.drain(stop)
-	return errors.Join(err, s.close())
+	return errors.Join(err, s.shutDown(stop))
 }
 
 // logAddresses logs where the listeners are, and returns the proxy's URL.
@@ -75,6 +75,5 @@ func (s *service) logAddresses(cfg *config.Config) *url.URL {
 	}
 	s.log.Info("listening", append(fields, zap.Stringer("bound", s.server.Addr()),
 		zap.String("store", s.limiter.Stats().Store), zap.String("version", s.version))...)
-	_ = s.log.Sync()
 	return at
 }

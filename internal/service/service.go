@@ -1,16 +1,16 @@
 package service
 
 import (
-	"context"
 	"errors"
-	"os"
-	"time"
+	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"sluice/internal/admin"
 	"sluice/internal/config"
+	"sluice/internal/logging"
 	"sluice/internal/metrics"
 	"sluice/internal/redisconn"
 	"sluice/limit"
@@ -20,32 +20,35 @@ import (
 
 // service is the parts of a serving process, from start to shutdown.
 type service struct {
-	version string
-	log     *zap.Logger
-	level   zap.AtomicLevel
-	redis   *redisconn.Conn // nil for the embedded store
-	limiter *limit.Limiter
-	proxy   *proxy.Proxy
-	server  *server.Server
-	monitor *metrics.Monitor
-	admin   *admin.Server // nil when off
+	version  string
+	log      *zap.Logger
+	logQueue *logging.Queue
+	level    zap.AtomicLevel
+	redis    *redisconn.Conn // nil for the embedded store
+	limiter  *limit.Limiter
+	proxy    *proxy.Proxy
+	server   *server.Server
+	monitor  *metrics.Monitor
+	admin    *admin.Server // nil when off
 
-	started         fixedSettings
-	shutdownDelay   time.Duration
-	shutdownTimeout time.Duration
-	stopHealth      func()
+	started    fixedSettings
+	inForce    atomic.Pointer[config.Config]
+	applying   sync.Mutex // keeps a reload and close apart
+	stopping   atomic.Bool
+	stopHealth func()
 }
 
 // openService opens the store and binds every address, and takes no request yet.
-func openService(cfg *config.Config, log *zap.Logger, level zap.AtomicLevel, version string) (*service, error) {
+func openService(cfg *config.Config, log logging.Log, level zap.AtomicLevel, version string) (*service, error) {
 	s := &service{
-		version: version, log: log, level: level, monitor: metrics.NewMonitor(),
-		started: fixedSettingsOf(cfg), shutdownDelay: cfg.ShutdownDelay, shutdownTimeout: cfg.ShutdownTimeout,
+		version: version, log: log.Logger, logQueue: log.Queue, level: level, monitor: metrics.NewMonitor(),
+		started: fixedSettingsOf(cfg),
 	}
+	s.setProcess(cfg)
 	if err := s.openStore(cfg); err != nil {
 		return nil, err
 	}
-	s.proxy = proxy.New(s.limiter, log, s.monitor)
+	s.proxy = proxy.New(s.limiter, s.log, s.monitor)
 	err := s.proxy.Apply(cfg.Proxy)
 	if err == nil {
 		err = s.listen(cfg)
@@ -53,8 +56,14 @@ func openService(cfg *config.Config, log *zap.Logger, level zap.AtomicLevel, ver
 	if err != nil {
 		return nil, errors.Join(err, s.close())
 	}
-	logWarnings(log, cfg)
+	logWarnings(s.log, cfg)
 	return s, nil
+}
+
+// setProcess puts in force the settings that belong to no part.
+func (s *service) setProcess(cfg *config.Config) {
+	s.inForce.Store(cfg)
+	s.logQueue.AllowWaiting(cfg.Proxy.Access == proxy.AccessAll)
 }
 
 func (s *service) openStore(cfg *config.Config) (err error) {
@@ -77,7 +86,7 @@ func (s *service) listen(cfg *config.Config) (err error) {
 	s.admin, err = admin.Listen(admin.Options{
 		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
 		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Log: s.log,
-		Collectors: []prometheus.Collector{metrics.Listeners(s.server)},
+		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Listeners(s.server)},
 	})
 	if err != nil {
 		return errors.Join(err, errors.New("choose another address with admin.listen in the config"))
@@ -96,33 +105,10 @@ func (s *service) serve() <-chan error {
 	return failed
 }
 
-// drain lets the requests in flight finish, until shutdown_timeout or a signal on stopNow.
-func (s *service) drain(stopNow <-chan os.Signal) {
-	s.monitor.Draining()
-	s.stopHealth()
-	s.delayShutdown(stopNow)
-	s.log.Info("draining", zap.Duration("timeout", s.shutdownTimeout))
-
-	ctx, cancel := context.WithTimeout(context.Background(), s.shutdownTimeout)
-	defer cancel()
-	go func() {
-		select {
-		case <-stopNow:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	if err := s.server.Shutdown(ctx); err != nil {
-		s.log.Warn("cut off the requests still in flight", zap.Error(err))
-	}
-	if s.admin != nil {
-		_ = s.admin.Shutdown(ctx) // a scrape that is cut off loses nothing
-	}
-	s.log.Info("stopped")
-}
-
 // close saves the quota counts, and fails if it cannot.
 func (s *service) close() error {
+	s.applying.Lock()
+	defer s.applying.Unlock()
 	s.proxy.Close()
 	if s.redis != nil {
 		defer s.redis.Close()
