@@ -2,9 +2,9 @@ package service
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 const (
@@ -15,15 +15,22 @@ const (
 	runtimeFloor = 4 << 20
 )
 
-// TuneCollector sets the collector's percentage anew after every collection,
+// TuneCollector sets the collector's percentage as the heap changes,
 // unless the operator chose one with GOGC. GOMEMLIMIT still caps the heap.
 func TuneCollector() {
 	if os.Getenv("GOGC") == "" {
-		retune(0)
+		current := retune(0)
+		// A cleanup after each collection would be exact, but runs seconds late on a busy machine.
+		go func() {
+			for range time.Tick(50 * time.Millisecond) {
+				current = retune(current)
+			}
+		}()
 	}
 }
 
-func retune(current int) {
+// retune returns the percentage in force.
+func retune(current int) int {
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"},
 		{Name: "/gc/scan/heap:bytes"},
@@ -37,8 +44,7 @@ func retune(current int) {
 		current = next
 		debug.SetGCPercent(current)
 	}
-	// Nothing refers to this object, so the next collection runs its cleanup.
-	runtime.AddCleanup(new(*byte), retune, current)
+	return current
 }
 
 // collectorPercent lets the heap grow by the headroom or, if that is more, by what
