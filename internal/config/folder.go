@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"sluice/internal/config/files"
 	"sluice/internal/config/yamldoc"
@@ -11,10 +12,14 @@ import (
 
 const maxConfigSize = 4 << 20 // also of a certificate or CA file
 
+// newFileTimeout is how long a reload waits for a file that it is the first to name.
+// The watcher goes on to read a slower one, and then reloads again.
+const newFileTimeout = 2 * time.Second
+
 // A folder reads the files that a config names, and records them so that they can be watched.
 type folder struct {
 	dir   string
-	given files.Set // taken as they are here, whatever the disk holds
+	given files.Set // taken as they are here, whatever the disk holds; nil except in a reload
 	files files.Set // all that were read
 }
 
@@ -38,9 +43,21 @@ func (f *folder) read(path string, limit int64) files.Snapshot {
 	if !ok { // a file that is named twice is read once, so that its uses agree
 		file, ok = f.files[path]
 	}
-	if !ok {
+	switch {
+	case ok:
+	case f.given == nil: // the first load may wait, and may read a pipe
 		file = files.Read(path, limit)
+	default:
+		file = files.ReadWithin(newFileTimeout, path, limit)
 	}
+	f.files[path] = file
+	return file
+}
+
+// readList is read for a file of which each line stands alone.
+func (f *folder) readList(path string, limit int64) files.Snapshot {
+	file := f.read(path, limit)
+	file.IsList = true
 	f.files[path] = file
 	return file
 }

@@ -46,6 +46,7 @@ func (s *reloadState) reload(now files.Set) files.Set {
 	if err == nil {
 		return read
 	}
+	now = now.With(read, slices.Collect(maps.Keys(read)))
 	s.applyGoodFiles(now)
 	// A load that fails early reads few files, but all those in force must stay watched.
 	watched := s.current.files.With(now, slices.Collect(maps.Keys(s.current.files)))
@@ -67,7 +68,9 @@ func (s *reloadState) applyGoodFiles(now files.Set) {
 	for _, group := range groups {
 		// A group of all the changed files is what has just failed.
 		if len(group) > 0 && len(group) < len(changed) && s.allChanged(group, now) {
-			_, _ = s.try(s.current.files.With(now, group)) // the caller reports the errors
+			given := maps.Clone(now) // so that no file is read again
+			maps.Copy(given, s.current.files)
+			_, _ = s.try(given.With(now, group)) // the caller reports the errors
 		}
 	}
 }

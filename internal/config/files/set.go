@@ -2,8 +2,8 @@ package files
 
 import (
 	"maps"
-	"os"
 	"slices"
+	"time"
 )
 
 // A Set is the files that a load read or tried to, by path.
@@ -19,11 +19,25 @@ func (s Set) HasPipe() bool {
 	return false
 }
 
-// Reread reads the files again.
+// Reread is [Snapshot.Reread] for all the files at once. One that takes more
+// than half a second, as on a dead mount, stays as it was.
 func (s Set) Reread() Set {
-	now := Set{}
+	type result struct {
+		path string
+		file Snapshot
+	}
+	results := make(chan result, len(s))
 	for path, was := range s {
-		now[path] = Read(path, was.limit)
+		go func() { results <- result{path, was.Reread(path)} }()
+	}
+	now, timeout := maps.Clone(s), time.After(500*time.Millisecond)
+	for range s {
+		select {
+		case r := <-results:
+			now[r.path] = r.file
+		case <-timeout:
+			return now
+		}
 	}
 	return now
 }
@@ -31,20 +45,6 @@ func (s Set) Reread() Set {
 // ChangedFrom returns the paths of the files whose contents are not those in old.
 func (s Set) ChangedFrom(old Set) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(path string) bool { return s[path].Sum == old[path].Sum })
-}
-
-// Modified reports, without reading them, whether any file was written or replaced.
-func (s Set) Modified() bool {
-	for path, was := range s {
-		now := Stat(path)
-		if now == nil && was.Info == nil {
-			continue
-		}
-		if !os.SameFile(now, was.Info) || now.Size() != was.Info.Size() || !now.ModTime().Equal(was.Info.ModTime()) {
-			return true
-		}
-	}
-	return false
 }
 
 // With returns a copy of s in which the paths are as in newer, if it has them.

@@ -1,7 +1,11 @@
 package watch
 
 import (
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -19,7 +23,9 @@ type notifier struct {
 	watcher *fsnotify.Watcher // nil, like the channels, when only polling
 	events  <-chan fsnotify.Event
 	errors  <-chan error
-	names   map[string]bool // the base names of the files
+
+	mu      sync.Mutex
+	folders map[*follower][]string
 }
 
 func newNotifier() (*notifier, error) {
@@ -27,46 +33,59 @@ func newNotifier() (*notifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &notifier{watcher: watcher, events: watcher.Events, errors: watcher.Errors}, nil
+	return &notifier{watcher: watcher, events: watcher.Events, errors: watcher.Errors, folders: map[*follower][]string{}}, nil
 }
 
-// follow watches the folder of each file and of each link on the way to it or,
+// follow watches the folder of a file and of each link on the way to it or,
 // while one is missing, the nearest that exists.
-func (n *notifier) follow(set files.Set) {
+func (n *notifier) follow(f *follower) {
+	var names, folders []string
+	for _, link := range files.Links(f.path) {
+		dir := filepath.Dir(link)
+		for !exists(dir) && dir != filepath.Dir(dir) {
+			dir = filepath.Dir(dir)
+		}
+		names, folders = append(names, filepath.Base(link)), append(folders, dir)
+	}
+	f.names.Store(&names)
+	n.watch(f, folders)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// watch replaces the folders that are watched for a follower.
+func (n *notifier) watch(f *follower, folders []string) {
 	if n.watcher == nil {
 		return
 	}
-	n.names = map[string]bool{}
-	folders := map[string]bool{}
-	for path := range set {
-		for _, link := range files.Links(path) {
-			n.names[filepath.Base(link)] = true
-			dir := filepath.Dir(link)
-			for files.Stat(dir) == nil && dir != filepath.Dir(dir) {
-				dir = filepath.Dir(dir)
-			}
-			folders[dir] = true
-		}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.folders[f] = folders; folders == nil {
+		delete(n.folders, f)
 	}
 	// Either call fails if the folder has just gone. Polling covers that, and a
 	// system that is out of watches.
+	needed := slices.Concat(slices.Collect(maps.Values(n.folders))...)
 	for _, dir := range n.watcher.WatchList() {
-		if !folders[dir] {
+		if !slices.Contains(needed, dir) {
 			_ = n.watcher.Remove(dir)
 		}
 	}
-	for dir := range folders {
+	for _, dir := range folders {
 		_ = n.watcher.Add(dir)
 	}
 }
 
-// gather takes the events that follow first, and reports whether any names one
-// of the files. The others matter too: Kubernetes only swaps a link beside them.
-func (n *notifier) gather(first fsnotify.Event) bool {
+// gather takes the events that follow first, and returns the base names in them.
+// Those of other files matter too: Kubernetes only swaps a link beside the config.
+func (n *notifier) gather(first fsnotify.Event) map[string]bool {
 	time.Sleep(gatherTime)
-	touched := n.names[filepath.Base(first.Name)]
+	names := map[string]bool{filepath.Base(first.Name): true}
 	for range len(n.events) {
-		touched = n.names[filepath.Base((<-n.events).Name)] || touched
+		names[filepath.Base((<-n.events).Name)] = true
 	}
-	return touched
+	return names
 }

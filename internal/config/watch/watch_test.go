@@ -43,6 +43,7 @@ func watchEvents(t *testing.T, path string) func() string {
 	running.Go(func() { w.run(t.Context(), events, idle) })
 	t.Cleanup(func() { running.Wait(); events.watcher.Close() })
 	idle <- time.Now()
+	time.Sleep(gatherTime) // for the first look, so that the next save is seen through its events
 	return func() string {
 		select {
 		case text := <-reloads:
