@@ -114,7 +114,7 @@ func (c *conditionReader) ipFile(v value) (condition.Condition, error) {
 	if path == "" {
 		return nil, nil
 	}
-	file := c.dir.read(path, maxIPFileSize)
+	file := c.dir.readList(path, maxIPFileSize)
 	if file.Err != nil {
 		return nil, fmt.Errorf("cannot read %q: %w", path, file.Err)
 	}
