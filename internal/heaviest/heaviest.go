@@ -66,12 +66,13 @@ func (s *Summary) Add(name string, took time.Duration) {
 	s.tables[ByTime].add(hash, name, int64(took), took)
 }
 
-// Top returns up to n of the heaviest items, the heaviest first. It reads the whole Summary.
+// Top returns up to n of the heaviest items, the heaviest first. It leaves out
+// those too light to be told from the names that were dropped. It reads the whole Summary.
 func (s *Summary) Top(n int, order Order) []Item {
 	var top []Item
 	for hash, c := range s.tables[order].all {
 		item := s.figures(hash)
-		if order.Of(item) == 0 || len(top) >= n && (n == 0 || order.Of(item) < order.Of(top[n-1])) {
+		if order.Of(item) <= c.inherited || len(top) >= n && (n == 0 || order.Of(item) < order.Of(top[n-1])) {
 			continue
 		}
 		item.Name = string(c.name)
@@ -88,7 +89,7 @@ func (s *Summary) figures(hash uint64) Item {
 	for order, t := range s.tables {
 		if c := t.find(hash); c != nil {
 			item.Requests, item.Time = max(item.Requests, c.requests), max(item.Time, c.time)
-			item.Estimated = item.Estimated && (c.replaced || Order(order) == ByTime)
+			item.Estimated = item.Estimated && (c.inherited > 0 || Order(order) == ByTime)
 		}
 	}
 	return item

@@ -61,6 +61,14 @@ func TestFiguresAreNeverTooHighAndExactUnlessMarked(t *testing.T) {
 	}
 }
 
+func TestHeavyPartOfAWideNetworkIsListedBesideIt(t *testing.T) {
+	n := NewNetworks(1024)
+	for i := range uint32(100) {
+		n.Add(ipv4(10<<24|min(i, 50)<<8), 0)
+	}
+	equal(t, "top", n.Top(5, ByRequests), []Item{{Name: "10.0.0.0/16", Requests: 100}, {Name: "10.0.50.0/24", Requests: 50}})
+}
+
 func TestNetworksAmongAMillionAddresses(t *testing.T) {
 	random, n := rand.New(rand.NewPCG(1, 0)), NewNetworks(4096)
 	for i := range uint32(1_000_000) {
@@ -77,7 +85,8 @@ func TestNetworksAmongAMillionAddresses(t *testing.T) {
 			n.Add(netip.MustParseAddr("3fff:0:7::1"), time.Second)
 		}
 	}
-	top := n.Top(3, ByRequests)
+	top := n.Top(10, ByRequests)
+	equal(t, "networks that stand out", len(top), 3)
 	for i, want := range []Item{{Name: "198.18.0.0/16", Requests: 10_000}, {Name: "2001:db8::/32", Requests: 5000}, {Name: "203.0.113.0/24", Requests: 2500}} {
 		if got := top[i]; got.Name != want.Name || got.Requests < want.Requests*95/100 || got.Requests > want.Requests+50 {
 			t.Errorf("place %d has %+v, want about %+v", i, got, want)

@@ -16,6 +16,7 @@ const (
 type Networks struct {
 	// The names in these are the leading bytes of addresses.
 	wide, narrow *Summary
+	total        [2]float64 // by Order
 }
 
 // NewNetworks is like New.
@@ -23,6 +24,8 @@ func NewNetworks(size int) *Networks { return &Networks{wide: New(size), narrow:
 
 // Add counts one request from an address.
 func (n *Networks) Add(addr netip.Addr, took time.Duration) {
+	n.total[ByRequests]++
+	n.total[ByTime] += float64(max(0, took))
 	bytes := addr.As16()
 	if addr.Unmap().Is4() {
 		n.wide.Add(string(bytes[12:12+wideIPv4]), took)
@@ -34,7 +37,8 @@ func (n *Networks) Add(addr netip.Addr, took time.Duration) {
 }
 
 // Top returns up to count of the heaviest networks, named in CIDR form. Each is a
-// /16 (IPv6: /32), unless one /24 (/48) in it has nine tenths of its load and so takes its place.
+// /16 (IPv6: /32), unless one /24 (/48) in it has nine tenths of its load and so takes
+// its place. A /24 with over a tenth of all the load is listed even beside its /16.
 func (n *Networks) Top(count int, order Order) []Item {
 	top := n.wide.Top(count, order)
 	for hash, c := range n.narrow.tables[order].all {
@@ -46,16 +50,19 @@ func (n *Networks) Top(count int, order Order) []Item {
 		if i < 0 {
 			continue
 		}
-		if item, load := n.narrow.figures(hash), order.Of(top[i]); order.Of(item) >= load-load/10 {
-			item.Name = string(c.name)
+		item := n.narrow.figures(hash)
+		item.Name = string(c.name)
+		if load := order.Of(top[i]); order.Of(item) >= load-load/10 {
 			top[i] = item
+		} else if float64(order.Of(item)) > n.total[order]/10 {
+			top = append(top, item)
 		}
 	}
 	for i := range top {
 		top[i].Name = cidr(top[i].Name)
 	}
 	slices.SortFunc(top, order.Compare)
-	return top
+	return top[:min(count, len(top))]
 }
 
 // cidr names the network whose addresses start with the given bytes.

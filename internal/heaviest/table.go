@@ -27,7 +27,8 @@ type counter struct {
 	name     []byte // reused by the next name
 	requests int64
 	time     time.Duration
-	replaced bool // it took another name's place, so it may have been here before
+	// inherited is the weight of the name that it replaced, and the most that it can have had before.
+	inherited int64
 }
 
 func newTable(size int) table { return make(table, max(1, size/groupSize)) }
@@ -43,7 +44,7 @@ func (t table) add(hash uint64, name string, weight int64, took time.Duration) {
 		}
 		i = g.lightest()
 		g.hashes[i] = hash
-		g.counters[i] = counter{name: append(g.counters[i].name[:0], name...), replaced: g.weights[i] > 0}
+		g.counters[i] = counter{name: append(g.counters[i].name[:0], name...), inherited: g.weights[i]}
 	}
 	c := &g.counters[i]
 	g.weights[i] += min(weight, math.MaxInt64-g.weights[i])

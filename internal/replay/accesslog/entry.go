@@ -65,7 +65,7 @@ func (w *packer) addText(p packed, text string) packed {
 // unpack appends the requests to entries, as being of the given Unix second.
 func (p packed) unpack(entries []Entry, second int64) []Entry {
 	u := unpacker{data: p, text: string(p)}
-	var headers []logformat.Header
+	var headers []logformat.Header // shared by the entries, to save allocations
 	for u.at < len(p) {
 		var e Entry
 		e.At, e.log, e.Status = second*1e6+u.number(), int(u.number()), int(u.number())
@@ -74,6 +74,9 @@ func (p packed) unpack(entries []Entry, second int64) []Entry {
 		e.Addr, _ = netip.AddrFromSlice([]byte(u.string()))
 		for _, text := range [...]*string{&e.Name, &e.Forwarded, &e.Host, &e.Method, &e.Target, &e.KeyID, &e.Units} {
 			*text = u.string()
+		}
+		if cap(headers)-len(headers) < count {
+			headers = make([]logformat.Header, 0, max(count, min(len(p)/32, 1024)))
 		}
 		for range count {
 			headers = append(headers, logformat.Header{Name: u.string(), Value: u.string()})

@@ -6,12 +6,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 
 	"sluice/internal/replay/logformat"
 )
 
-const batchSize = 2048
+const batchSize = 1024
 
 // A Log is one input: a file or a stream, plain or gzipped.
 type Log struct {
@@ -67,18 +66,23 @@ func (r *Reader) read(ctx context.Context, logs []Log) (err error) {
 	var batch []Entry
 	send := func() error {
 		select {
-		case r.Batches <- slices.Clone(batch):
-			batch = batch[:0]
+		case r.Batches <- batch:
+			batch = make([]Entry, 0, batchSize)
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 	r.merger.emit = func(entries []Entry) error {
-		if batch = append(batch, entries...); len(batch) < batchSize {
-			return nil
+		for i := range entries {
+			if batch = append(batch, entries[i]); len(batch) < batchSize {
+				continue
+			}
+			if err := send(); err != nil {
+				return err
+			}
 		}
-		return send()
+		return nil
 	}
 	if err := r.merger.run(sources); err != nil {
 		return err

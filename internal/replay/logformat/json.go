@@ -14,14 +14,16 @@ func (p *Parser) parseJSON(line string, r *Request) error {
 		return errFormat
 	}
 	object := gjson.Parse(line)
+	// The search for the text is only there to spare the other formats a slower one.
+	if strings.Contains(line, `"RequestMethod"`) && object.Get("RequestMethod").Exists() {
+		return p.parseTraefik(object, r)
+	}
 	message := object.Get("msg").Str
 	switch {
 	case message == "request" && object.Get("addr").Exists() && object.Get("target").Exists():
 		return parseSluice(object, r)
 	case message == "handled request" || message != "" && strings.HasPrefix(object.Get("logger").Str, "http.log.access"):
 		return p.parseCaddy(object, r)
-	case object.Get("RequestMethod").Exists():
-		return p.parseTraefik(object, r)
 	case message != "" && strings.HasPrefix(line, `{"level":`) && object.Get("ts").Type == gjson.String:
 		return ErrMessage
 	}
