@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	trackedNames     = 1 << 14 // networks of each size, and agents
+	trackedNames     = 1 << 12 // networks of each size, and agents
 	listedByRequests = 10
 	listedByTime     = 5
 )
