@@ -1,11 +1,23 @@
 package limit
 
 import (
+	"slices"
 	"time"
 	_ "time/tzdata" // the image has no zone files
 
 	"sluice/limit/internal/script"
 )
+
+// A calendar divides time into a quota's periods.
+type calendar struct {
+	Rate
+	first firstDay
+}
+
+// periodKind numbers the periods that a quota can have, from the shortest. The numbers are stored.
+func (r Rate) periodKind() uint8 {
+	return uint8(1 + slices.Index([]time.Duration{time.Minute, time.Hour, day, week, 30 * day, 365 * day}, r.span()))
+}
 
 // periodsAround returns the starts of the quota's periods around t.
 func (l *Limit) periodsAround(t time.Time) *script.Periods {
@@ -14,14 +26,15 @@ func (l *Limit) periodsAround(t time.Time) *script.Periods {
 		return b
 	}
 	var b script.Periods
+	c := calendar{l.spec.Rate, l.firstDay}
 	t = t.In(l.spec.Timezone)
 	for i, at := 2, t; i >= 0; i-- {
-		at = l.spec.Rate.periodStart(at)
+		at = c.periodStart(at)
 		b[i] = float64(at.UnixMicro())
 		at = at.Add(-time.Second)
 	}
 	for i, at := 3, t; i < len(b); i++ {
-		at = l.spec.Rate.periodEnd(at)
+		at = c.periodEnd(at)
 		b[i] = float64(at.UnixMicro())
 	}
 	l.calendar.Store(&b)
@@ -29,23 +42,23 @@ func (l *Limit) periodsAround(t time.Time) *script.Periods {
 }
 
 // periodStart returns the first instant of the calendar period that holds t.
-func (r Rate) periodStart(t time.Time) time.Time {
-	return r.edge(t, -1).Add(time.Second)
+func (c calendar) periodStart(t time.Time) time.Time {
+	return c.edge(t, -1).Add(time.Second)
 }
 
 // periodEnd returns the first instant of the next period.
-func (r Rate) periodEnd(t time.Time) time.Time { return r.edge(t, +1) }
+func (c calendar) periodEnd(t time.Time) time.Time { return c.edge(t, +1) }
 
 // edge returns the nearest whole second in the given direction that is outside
 // t's period. It searches, because time.Date is ambiguous where a zone skips or
 // repeats midnight.
-func (r Rate) edge(t time.Time, direction int64) time.Time {
+func (c calendar) edge(t time.Time, direction int64) time.Time {
 	t = t.Truncate(time.Second)
-	period := r.periodOf(t)
-	inside, outside := time.Duration(0), 3*r.span()
+	period := c.periodOf(t)
+	inside, outside := time.Duration(0), 3*c.span()
 	for outside-inside > time.Second {
 		middle := ((inside + outside) / 2).Truncate(time.Second)
-		if r.periodOf(t.Add(time.Duration(direction*int64(middle)))) == period {
+		if c.periodOf(t.Add(time.Duration(direction*int64(middle)))) == period {
 			inside = middle
 		} else {
 			outside = middle
@@ -55,13 +68,13 @@ func (r Rate) edge(t time.Time, direction int64) time.Time {
 }
 
 // periodOf numbers the calendar period that holds t, in t's zone.
-func (r Rate) periodOf(t time.Time) int64 {
-	if r.Months > 0 {
-		return int64((t.Year()*12 + int(t.Month()) - 1) / r.Months)
+func (c calendar) periodOf(t time.Time) int64 {
+	if c.Months > 0 {
+		return int64(c.first.monthsUpTo(t) / c.Months)
 	}
 	_, offset := t.Zone()
-	seconds := int64(r.Period / time.Second)
-	if r.Period < day {
+	seconds := int64(c.Period / time.Second)
+	if c.Period < day {
 		// Whole periods of the offset drop out, so an hour that the clock repeats counts anew.
 		return (t.Unix() + (int64(offset)%seconds+seconds)%seconds) / seconds
 	}

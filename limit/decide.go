@@ -58,6 +58,7 @@ func (l *Limiter) charge(d *Decision, known refusals.Request, asked time.Time) (
 		err := l.main.Do(&d.job, group)
 		if err == nil {
 			d.takeAnswers(group, l.main)
+			d.noteUsage(l, group)
 			if (known.KeptForOutage || !d.Allowed) && l.failsLocally() {
 				l.noteAnswers(known, d.charges, group)
 			}
@@ -66,6 +67,7 @@ func (l *Limiter) charge(d *Decision, known refusals.Request, asked time.Time) (
 		outage := l.redis != nil && batch.IsStoreFault(err)
 		if outage {
 			fellBack = true
+			l.unlisted.addAll(d.charges, group)
 			l.owed.Postpone(&d.job)
 			if l.onFailure == FailLocal {
 				err = l.chargeLocally(d, group)
@@ -119,7 +121,7 @@ func (l *Limiter) chargeLocally(d *Decision, group []script.Op) error {
 	}
 	d.takeAnswers(group, l.local)
 	for i := range group {
-		if r := &d.receipts[group[i].Index]; missed && r.store != nil {
+		if r := &d.receipts[group[i].Index]; missed && r.cost > 0 {
 			l.owe(r, &group[i])
 		}
 	}

@@ -26,8 +26,8 @@ type Charge struct {
 	Scope string
 	// Cost is from 1 to the limit's capacity. A concurrency limit counts 1 whatever it is.
 	Cost int64
-	// Metered marks a paying client, whose quota the embedded store evicts last.
-	// Such buckets escape some bounds, so clients must not be able to make more of them.
+	// Metered marks a paying client, whose use of a quota is kept: see [Limiter.History].
+	// Such buckets are never evicted, so clients must not be able to make more of them.
 	Metered bool
 }
 
@@ -36,6 +36,7 @@ type Charge struct {
 //	Refused   bool          // the charge does not fit; a shadow limit says so but refuses nothing
 //	Banned    bool
 //	Remaining int64
+//	Granted   int64         // the units that grants have added to a quota's current period
 //	Reset     time.Duration // until the bucket is full again or, if Refused, until the charge fits
 type State = script.State
 
@@ -55,10 +56,12 @@ type Decision struct {
 	job        batch.Job
 	bansJudged bool
 	released   bool
+	usage      []string // for each charge, its quota's value as the main store last gave it
 }
 
 func (d *Decision) reset(charges []Charge) {
 	d.Allowed, d.Delay, d.Wait, d.States = true, 0, 0, d.States[:0]
+	d.usage = d.usage[:0]
 	d.limiter, d.charges, d.ops, d.bansJudged, d.released = nil, charges, d.ops[:0], false, false
 }
 
@@ -143,7 +146,11 @@ func (d *Decision) takeAnswers(group []script.Op, at *batch.Store) {
 	}
 	for i := range group {
 		if op := &group[i]; shadowsFit || !op.Limit.Shadow {
-			d.receipts[op.Index] = receipt{store: at, cost: op.Cost, stamp: op.Token, returnable: op.Cost}
+			spent := op.Cost
+			if op.Limit.CountLater {
+				spent = 0
+			}
+			d.receipts[op.Index] = receipt{store: at, cost: spent, stamp: op.Token, returnable: spent}
 		}
 	}
 }

@@ -29,7 +29,8 @@ func (l *Limiter) Peek(charges []Charge) ([]State, error) {
 }
 
 // Reset clears the charges' buckets and bans, and returns their states before
-// that. Other instances stop refusing within a second. While Redis is down it
+// that. A metered quota keeps its usage, and its allowance grows by as much.
+// Other instances stop refusing within a second. While Redis is down it
 // clears only what it can reach: it returns ErrUnavailable, and for those buckets
 // the states that this process's own counts had.
 func (l *Limiter) Reset(charges []Charge) ([]State, error) {
@@ -49,6 +50,11 @@ func (l *Limiter) Reset(charges []Charge) ([]State, error) {
 		}
 	}
 	err := inspect(l.main, charges, scripts.ActionReset, states, nil)
+	for i := range charges { // the reset may be the first to keep a count's usage
+		if c := &charges[i]; c.Metered && c.Limit.spec.Algorithm == Quota && states[i].Remaining < c.Limit.Capacity() {
+			l.list(c)
+		}
+	}
 	if err != nil && l.redis == nil {
 		return nil, err
 	}

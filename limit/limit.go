@@ -16,6 +16,8 @@ type Limit struct {
 	script   script.Limit
 	serial   uint64                         // tells this Limit from all others in the process
 	calendar atomic.Pointer[script.Periods] // a quota's, as last worked out
+	firstDay firstDay
+	variants *variants // nil unless it is a quota by months or years
 }
 
 var serials atomic.Uint64
@@ -29,7 +31,7 @@ func New(spec Spec) (*Limit, error) {
 	l := &Limit{spec: spec, serial: serials.Add(1)}
 	l.script.Settings = script.Settings{
 		Name: spec.Name, Label: script.Label(spec.Name, ""), Algorithm: uint8(spec.Algorithm),
-		Shadow: spec.Shadow, Refundable: spec.Refundable, Ban: spec.Ban,
+		Shadow: spec.Shadow, Refundable: spec.Refundable || spec.CountLater, CountLater: spec.CountLater, Ban: spec.Ban,
 	}
 	switch spec.Algorithm {
 	case TokenBucket, LeakyBucket:
@@ -44,7 +46,13 @@ func New(spec Spec) (*Limit, error) {
 		l.script.Params[0] = micros(spec.Rate.Period)
 	case Quota:
 		l.script.Periods, l.script.Calendar = l.periodsAround, fmt.Sprint(spec.Rate, spec.Timezone)
-		l.script.Capacity = int64(spec.Rate.Count)
+		l.script.Capacity, l.script.PeriodKind = int64(spec.Rate.Count), spec.Rate.periodKind()
+		if spec.Rate.Unlimited {
+			l.script.Capacity = unlimitedUnits
+		}
+		if spec.Rate.Months > 0 {
+			l.variants = new(variants)
+		}
 	case Concurrency:
 		l.script.Capacity = spec.Max
 		l.script.Params[0] = micros(leaseTerm)
@@ -60,6 +68,9 @@ func (l *Limit) Name() string { return l.spec.Name }
 
 // Capacity is the most that a client can spend at once: the burst, the count or the slots.
 func (l *Limit) Capacity() int64 { return l.script.Capacity }
+
+// Unlimited reports whether the limit only counts. Its Capacity is then not worth showing.
+func (l *Limit) Unlimited() bool { return l.spec.Rate.Unlimited }
 
 // Describe gives the limit in plain words: "600 at once, then 10 a second".
 func (l *Limit) Describe() string {
@@ -82,7 +93,7 @@ func (l *Limit) Describe() string {
 	case SlidingWindow:
 		text = fmt.Sprintf("at most %d in any %s", l.script.Capacity, span)
 	case Quota:
-		text = fmt.Sprintf("%d each calendar %s (%s)", l.script.Capacity, span, s.Timezone)
+		text = fmt.Sprintf("%s each %s (%s)", s.Rate.count(), l.firstDay.describe(span), s.Timezone)
 	case Concurrency:
 		text = fmt.Sprintf("at most %d in flight", s.Max)
 	}

@@ -26,6 +26,9 @@ type modelBucket struct {
 	spent []*modelSpend
 
 	banned, quiet time.Time // until
+	// What a ban by a settlement rests on: charges, and the units of them whose refund lifts it.
+	grounds []*modelSpend
+	short   int64
 }
 
 type modelSpend struct {
@@ -151,7 +154,9 @@ func (m *model) decide(charges []Charge) (*Decision, []*modelSpend) {
 		}
 		if d.Allowed && (shadowsFit || !b.spec.Shadow) {
 			spends[i] = &modelSpend{at: m.now, cost: c.Cost}
-			b.spent, b.level = append(b.spent, spends[i]), minus(b.currentLevel(), whole(-c.Cost))
+			if !b.spec.CountLater {
+				b.spend(spends[i])
+			}
 			_, _, d.States[i] = b.look(m.now, c.Limit.Capacity(), 0)
 			spends[i].usedUp = d.States[i].Remaining < c.Cost
 			if !b.spec.Shadow {
@@ -159,7 +164,7 @@ func (m *model) decide(charges []Charge) (*Decision, []*modelSpend) {
 			}
 			continue
 		}
-		if wait > 0 && !b.spec.Refundable {
+		if wait > 0 && !b.spec.Refundable && !b.spec.CountLater {
 			b.ban(m.now, wait)
 		}
 		if d.States[i] = m.peek(c); d.States[i].Refused && !b.spec.Shadow {
@@ -167,6 +172,10 @@ func (m *model) decide(charges []Charge) (*Decision, []*modelSpend) {
 		}
 	}
 	return d, spends
+}
+
+func (b *modelBucket) spend(s *modelSpend) {
+	b.spent, b.level = append(b.spent, s), minus(b.currentLevel(), whole(-s.cost))
 }
 
 func (m *model) peek(c Charge) State {
@@ -181,14 +190,20 @@ func (m *model) peek(c Charge) State {
 	return state
 }
 
-func (b *modelBucket) ban(now time.Time, wait time.Duration) {
-	if b.spec.Ban > 0 && !b.spec.Shadow && !now.Before(b.quiet) {
+func (b *modelBucket) ban(now time.Time, wait time.Duration) (started bool) {
+	if started = b.spec.Ban > 0 && !b.spec.Shadow && !now.Before(b.quiet); started {
 		b.banned, b.quiet = now.Add(b.spec.Ban), now.Add(max(b.spec.Ban, wait))
 	}
+	return started
 }
 
 func (m *model) give(c Charge, s *modelSpend) {
 	b := m.bucket(c)
+	if slices.Contains(b.grounds, s) {
+		if b.short -= s.cost; b.short <= 0 {
+			b.banned, b.quiet, b.grounds = time.Time{}, time.Time{}, nil
+		}
+	}
 	i := slices.Index(b.spent, s)
 	if i < 0 {
 		return
@@ -201,8 +216,15 @@ func (m *model) give(c Charge, s *modelSpend) {
 
 func (m *model) keep(c Charge, s *modelSpend) {
 	b := m.bucket(c)
-	if _, _, state := b.look(m.now, c.Limit.Capacity(), 0); b.spec.Refundable && s.usedUp && state.Remaining < c.Cost {
-		b.ban(m.now, 0)
+	if b.spec.CountLater {
+		b.spend(&modelSpend{at: m.now, cost: c.Cost})
+	}
+	_, _, state := b.look(m.now, c.Limit.Capacity(), 0)
+	if (b.spec.CountLater || b.spec.Refundable && s.usedUp) && state.Remaining < c.Cost && b.ban(m.now, 0) {
+		b.grounds, b.short = slices.Clone(b.spent), c.Cost-state.Remaining
+		if b.spec.MaxWait > 0 { // it may be in debt
+			b.short = c.Cost - floorOf(minus(whole(c.Limit.Capacity()), b.currentLevel()))
+		}
 	}
 }
 

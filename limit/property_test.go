@@ -48,6 +48,7 @@ func drawLimit(t *rapid.T, name string) *Limit {
 	}
 	spec.Ban = rapid.SampledFrom([]time.Duration{0, 0, time.Second, time.Hour}).Draw(t, "ban")
 	spec.Refundable = rapid.Bool().Draw(t, "refundable")
+	spec.CountLater = !spec.Refundable && rapid.Bool().Draw(t, "count later")
 	return build(t, rapid.SampledFrom(rates).Draw(t, "rate"), spec)
 }
 

@@ -16,6 +16,8 @@ const (
 
 	// maxUnits bounds counts and bursts, so that they stay exact in Lua's doubles.
 	maxUnits = 1_000_000_000_000
+	// unlimitedUnits is the capacity of an unlimited quota: about the most that a double counts exactly.
+	unlimitedUnits = 9_000_000_000_000_000
 	// maxSpan bounds periods, bans and waits.
 	maxSpan = 10 * 366 * day
 )
@@ -25,6 +27,8 @@ type Rate struct {
 	Count  float64
 	Period time.Duration
 	Months int // a calendar month (1) or year (12), in place of Period; for quotas only
+	// Unlimited makes a quota count and never refuse. Count is then the largest there can be.
+	Unlimited bool
 }
 
 // A unit is a period that has a name.
@@ -49,15 +53,18 @@ var units = []unit{
 const numberPattern = `\d{1,3}(?:,\d{3})+|\d[\d_]*(?:\.\d{1,6})?|\.\d{1,6}`
 
 var (
-	ratePattern   = regexp.MustCompile(`^(` + numberPattern + `)\s*(?:r|reqs?|requests?)?\s*(?:/|per)\s*(.+)$`)
+	ratePattern   = regexp.MustCompile(`^(unlimited|` + numberPattern + `)\s*(?:r|reqs?|requests?)?\s*(?:/|per)\s*(.+)$`)
 	periodPattern = regexp.MustCompile(`^(` + numberPattern + `)?\s*([a-z]+)$`)
 	barePattern   = regexp.MustCompile(`^(?:` + numberPattern + `)$`)
 )
 
 // ParseRate reads the usual spellings of COUNT/PERIOD: "10/s", "0.5/s", "5/15m",
-// "10_000/day", "10r/s", "100 per minute".
+// "10_000/day", "10r/s", "100 per minute", "unlimited/month".
 func ParseRate(text string) (Rate, error) {
 	s := strings.ToLower(strings.Join(strings.Fields(text), " "))
+	if s == "unlimited" {
+		return Rate{}, fmt.Errorf("%q has no period to count by: write unlimited/month", text)
+	}
 	if barePattern.MatchString(s) {
 		return Rate{}, fmt.Errorf("%q has no period: write %s/s or %s/min", text, s, s)
 	}
@@ -72,7 +79,9 @@ func ParseRate(text string) (Rate, error) {
 	if !ok {
 		return Rate{}, fmt.Errorf("%q has an unknown period: use s, min, hour, day, week, month, year, or a span such as 15m", text)
 	}
-	rate.Count = parseNumber(parts[1])
+	if rate.Count = parseNumber(parts[1]); parts[1] == "unlimited" {
+		rate.Count, rate.Unlimited = maxUnits, true
+	}
 	if problem := rate.problem(); problem != "" {
 		return Rate{}, fmt.Errorf("%q %s", text, problem)
 	}
@@ -166,7 +175,12 @@ func (r Rate) span() time.Duration {
 	return r.Period
 }
 
-func (r Rate) count() string { return strconv.FormatFloat(r.Count, 'f', -1, 64) }
+func (r Rate) count() string {
+	if r.Unlimited {
+		return "unlimited"
+	}
+	return strconv.FormatFloat(r.Count, 'f', -1, 64)
+}
 
 // inUnits gives the period in the largest unit that divides it.
 func (r Rate) inUnits() (int64, unit) {

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"slices"
 	"time"
 
 	"sluice/limit/internal/batch"
@@ -24,6 +25,9 @@ type receipt struct {
 // negative, or a nil function, corrects nothing. A sliding window takes any cost above
 // zero as the reserved one, and a concurrency limit takes none.
 //
+// A limit with CountLater has spent nothing so far, and any call that charges it may start
+// its ban. A metered quota is corrected in the period that admitted the request.
+//
 // Settle may be called again, and then corrects from the last costs. Only the first
 // call starts the ban of a Refundable limit that the request has used up. If Redis has
 // failed, it gets only the corrections of quotas, when it is back.
@@ -37,11 +41,13 @@ func (d *Decision) Settle(cost func(i int) int64) {
 	for i := range ops {
 		op := &ops[i]
 		bucket := l.bucket(&d.charges[op.Index])
-		if op.Action != scripts.ActionSpend {
+		if op.Action != scripts.ActionSpend && op.Action != scripts.ActionBanIfEmpty {
 			l.refusals.Forget(bucket)
 			continue
 		}
-		l.refusals.Changed(bucket)
+		if l.refusals.Changed(bucket); op.Action != scripts.ActionSpend {
+			continue
+		}
 		r := &d.receipts[op.Index]
 		if op.Token != r.stamp { // the count that took the earlier units has ended
 			r.stamp, r.returnable = op.Token, 0
@@ -67,9 +73,11 @@ func (d *Decision) settlements(l *Limiter, cost func(i int) int64) []script.Op {
 		} else if settled < r.cost {
 			ops = r.appendGive(ops, l, op, r.cost-settled)
 		}
-		r.cost = settled
-		usedUp := settled > 0 && op.State.Remaining+op.Cost-settled < op.Cost
-		if usedUp && !d.bansJudged && op.Limit.Refundable && op.Limit.Bans() {
+		mayUseUp := settled > r.cost
+		if !op.Limit.CountLater {
+			mayUseUp = !d.bansJudged && settled > 0 && op.State.Remaining+op.Cost-settled < op.Cost
+		}
+		if r.cost = settled; mayUseUp && op.Limit.Refundable && op.Limit.Bans() {
 			ops = append(ops, r.followUp(op, scripts.ActionBanIfEmpty, op.Cost))
 		}
 	}
@@ -95,7 +103,7 @@ func (r *receipt) realCost(charge *script.Op, cost func(i int) int64) int64 {
 // followUp returns an op for the charge's bucket.
 func (r *receipt) followUp(charge *script.Op, action scripts.Action, units int64) script.Op {
 	op := *charge
-	op.Action, op.Cost, op.Token = action, units, r.stamp
+	op.Action, op.Cost, op.Token, op.Attached, op.Renewed = action, units, r.stamp, "", false
 	return op
 }
 
@@ -114,7 +122,14 @@ func (r *receipt) appendGive(ops []script.Op, l *Limiter, charge *script.Op, uni
 
 // owe notes that Redis has missed the op's units, if they are a quota's.
 func (l *Limiter) owe(r *receipt, op *script.Op) {
-	if now := l.clock(); op.Limit.Algorithm == scripts.Quota && l.owed.AddUnits(op, op.Cost, now) {
+	if op.Limit.Algorithm != scripts.Quota || op.Cost == 0 {
+		return
+	}
+	now := l.clock()
+	if op.Metered && r.stamp < op.Limit.Periods(now).Start() { // the request's period has ended
+		now = time.UnixMicro(int64(r.stamp))
+	}
+	if l.owed.AddUnits(op, op.Cost, now) {
 		if float64(r.owedAt.UnixMicro()) < op.Limit.Periods(now).Start() {
 			r.owed = 0 // units of a past period cannot be given back
 		}
@@ -126,10 +141,10 @@ func (l *Limiter) owe(r *receipt, op *script.Op) {
 func (d *Decision) undo(l *Limiter) {
 	d.scratch = d.scratch[:0]
 	for i := range d.ops {
-		if op, r := &d.ops[i], &d.receipts[d.ops[i].Index]; r.store != nil {
+		if op, r := &d.ops[i], &d.receipts[d.ops[i].Index]; r.cost > 0 {
 			d.scratch = r.appendGive(d.scratch, l, op, op.Cost)
 			if state := &d.States[op.Index]; *state == op.State {
-				state.Remaining = min(state.Remaining+op.Cost, op.Limit.Capacity)
+				state.Remaining = min(state.Remaining+op.Cost, op.Limit.Capacity+state.Granted)
 			}
 		}
 	}
@@ -152,11 +167,17 @@ func (d *Decision) send(l *Limiter, ops []script.Op) {
 		}
 	}
 	_ = l.local.DoAll(&d.job, ops[:local], nil)
+	l.refunds.finish(l.local, ops[:local])
+	if l.redis == nil {
+		d.noteUsage(l, ops)
+	}
 	if local == len(ops) {
 		return
 	}
 	_ = l.main.DoAll(&d.job, ops[local:], func(failed *batch.Job) {
 		l.owed.Postpone(failed)
+		l.unlisted.addAll(d.charges, failed.Ops)
+		l.countLocally(failed.Ops)
 		for i := range failed.Ops {
 			if op := &failed.Ops[i]; op.Action == scripts.ActionSpend {
 				if !failed.MayHaveRun {
@@ -166,4 +187,17 @@ func (d *Decision) send(l *Limiter, ops []script.Op) {
 			}
 		}
 	})
+	l.refunds.finish(l.main, ops[local:])
+	d.noteUsage(l, ops[local:])
+}
+
+// countLocally gives the local store the counted responses that Redis has failed to take,
+// since it decides the client's next requests.
+func (l *Limiter) countLocally(failed []script.Op) {
+	if l.failsLocally() {
+		counted := slices.DeleteFunc(slices.Clone(failed), func(op script.Op) bool {
+			return !op.Limit.CountLater || op.Action == scripts.ActionGive
+		})
+		_ = l.local.DoAll(new(batch.Job), counted, nil)
+	}
 }

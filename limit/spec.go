@@ -28,10 +28,10 @@ const maxWindow = 100_000
 
 // settingsOf lists, for each algorithm, the settings that only some algorithms take.
 var settingsOf = [len(scripts.Algorithms)][]string{
-	TokenBucket:   {"rate", "burst", "initial", "max_wait", "ban", "refund_on"},
-	LeakyBucket:   {"rate", "burst", "ban", "refund_on"},
-	SlidingWindow: {"rate", "ban", "refund_on"},
-	Quota:         {"rate", "timezone", "ban", "refund_on"},
+	TokenBucket:   {"rate", "burst", "initial", "max_wait", "ban", "refund_on", "count_on"},
+	LeakyBucket:   {"rate", "burst", "ban", "refund_on", "count_on"},
+	SlidingWindow: {"rate", "ban", "refund_on", "count_on"},
+	Quota:         {"rate", "timezone", "ban", "refund_on", "count_on"},
 	Concurrency:   {"max"},
 }
 
@@ -67,6 +67,9 @@ type Spec struct {
 	Shadow     bool          // count and report, but never refuse, delay or ban
 	Ban        time.Duration // how long a client that exceeds the limit stays refused
 	Refundable bool          // a ban waits for Decision.Settle, since the charge may be given back
+	// CountLater admits a request that has room without spending anything. Decision.Settle
+	// spends, and starts the ban if that uses the limit up.
+	CountLater bool
 }
 
 // A SpecError is one fault in a Spec.
@@ -132,6 +135,7 @@ func (s Spec) checkSettings(f *faults) {
 	check("max", s.Max != 0, s.Max > 0 && s.Max <= maxUnits, fmt.Sprint(s.Max), units)
 	check("ban", s.Ban != 0, s.Ban > 0 && s.Ban <= maxSpan, s.Ban.String(), span)
 	check("refund_on", s.Refundable, true, "", "")
+	check("count_on", s.CountLater, true, "", "")
 }
 
 func (s Spec) checkRate(f *faults) {
@@ -142,6 +146,8 @@ func (s Spec) checkRate(f *faults) {
 		f.add("rate", "%s needs a rate, such as rate: 100/min", s.Algorithm)
 	case r.problem() != "":
 		f.add("rate", "%s %s", r, r.problem())
+	case s.Algorithm != Quota && r.Unlimited:
+		f.add("rate", "%s only counts, which is a quota's job: set algorithm: quota, or write a number", r)
 	case s.Algorithm == Quota && !calendar:
 		f.add("rate", "%s is not a calendar period: a quota is per minute, hour, day, week, month or year; sliding_window takes any span", r)
 	case s.Algorithm != Quota && r.Months > 0:

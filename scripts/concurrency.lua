@@ -5,13 +5,34 @@ local capacity, term = ...
 local RETRY = 1e6 -- when a slot comes free is anyone's guess
 local NOW, ENDS = format('%d', now), format('%d', now + term)
 
+local MOST_REMOVED = 256 -- about as many as one call can add
+
+-- removable returns a time up to which leases have run out, but not too many to remove at once.
+local function removable(k, live)
+  local function count_after(t)
+    return redis_call('ZCOUNT', KEYS[k], '(' .. format('%d', t), '+inf')
+  end
+  local all = capacity > MOST_REMOVED and count_after(0) or 0
+  local low, high, removed = 0, now, all - live
+  while removed > MOST_REMOVED and high - low > 1 do
+    local middle = floor((low + high) / 2)
+    local up_to_middle = all - count_after(middle)
+    if up_to_middle == 0 then
+      low = middle
+    else
+      high, removed = middle, up_to_middle
+    end
+  end
+  return format('%d', high)
+end
+
 local function save(k)
   local set = opened[k]
   for _, command in ipairs(set) do
     redis_call(unpack(command))
   end
   if set.extended then
-    redis_call('ZREMRANGEBYSCORE', KEYS[k], '-inf', NOW)
+    redis_call('ZREMRANGEBYSCORE', KEYS[k], '-inf', removable(k, set.count))
     redis_call('EXPIRE', KEYS[k], ttl(expiry_after(now + term)))
   end
 end

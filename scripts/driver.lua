@@ -9,22 +9,27 @@
 --                         With cost 0 it only looks, and the values for take are
 --                         there only if the key is in need of writing.
 --   take(k, a, b)         spends what try worked out, even if it did not fit
---   give(k, cost, stamp)  gives it back, unless what it was spent from is gone
+--   give(k, cost, stamp)  gives it back, unless what it was spent from is gone. If it has
+--                         more to do, it returns the cost and stamp to go on with
 --   clear(k)              forgets the key
 
 local batch, limits, answers = ARGV[1], {}, {}
-local limit_count, small_count, op_count, at = unpack_at(HEADER_FORMAT, batch)
+local limit_count, small_keys, op_count, at = unpack_at(HEADER_FORMAT, batch)
 
 for l = 1, limit_count do
-  local number, shadow, refundable, ban, capacity, s1, s2, s3, s4, s5, s6, next_at = unpack_at(LIMIT_FORMAT, batch, at)
-  local limit = algorithm(number, capacity, s1, s2, s3, s4, s5, s6)
+  local number, shadow, refundable, later, kind, metered, ban, capacity, s1, s2, s3, s4, s5, s6, next_at =
+    unpack_at(LIMIT_FORMAT, batch, at)
+  local limit = algorithm(number, capacity, s1, s2, s3, s4, s5, s6, kind, metered)
   if shadow == 1 or ban > 0 then
     limit.shadow, limit.refundable, limit.ban = shadow == 1, refundable == 1, ban
+  end
+  if later == 1 then
+    actions().count_later(limit)
   end
   limits[l], at = limit, next_at
 end
 
-load_small(small_count)
+load_small(small_keys)
 
 -- A request's charges wait in `pending`, four values each, until the last one fits too.
 local pending, top, first, refused, misfit = {}, 0, 1, false, false
@@ -61,5 +66,9 @@ for i = 1, op_count do
   end
 end
 
-save_all(small_count)
+save_all()
+for k, text in pairs(attached) do
+  answers[op_count + 1], answers[op_count + 2] = pack(ATTACHMENT_FORMAT, k, (changed[k] or 0) > 0 and 1 or 0, #text), text
+  op_count = op_count + 2
+end
 return table.concat(answers)

@@ -3,6 +3,7 @@ package scripts
 import (
 	"strconv"
 	"strings"
+	"time"
 )
 
 // An Action is what one op of a call asks the script to do with one bucket.
@@ -21,6 +22,11 @@ const (
 	ActionAdd        // count quota units that were spent elsewhere, at the token's time
 	ActionClock      // move a simulation's clock to the token
 	ActionRefused    // answer a charge whose request another call has refused
+	ActionGiveRest   // go on with a give that was unfinished
+	ActionGrant      // add the cost to a quota's allowance, once for the op's second key
+	ActionHistory    // attach a quota's rows to its history key
+	ActionList       // put an account in a page of the index, until the token's Unix second
+	ActionReadList   // attach a page of the index
 )
 
 // IsCharge reports whether the action is part of a request's admission.
@@ -34,26 +40,47 @@ const (
 	VerdictFits = iota
 	VerdictRefuses
 	VerdictBans
+	VerdictUnfinished // a give is to go on with the answer's units and stamp
+	VerdictRepeated   // a grant was made before
 )
 
-// A call's KEYS hold each key once, the small ones first. ARGV[1] is a header, the
-// limits and then the ops, and the reply is one answer for each op. These are their
-// formats for Redis's struct library, where B has one byte, H two and d eight.
+// A call's KEYS hold each key once: the quotas', the other small ones, the quotas' histories
+// in the same order, and the rest. ARGV[1] is a header, the limits, the ops and their texts.
+// The reply is one answer for each op, and then any attachments. These are their formats
+// for Redis's struct library, where B has one byte, H two, I4 four and d eight.
 const (
-	headerFormat = "<HHH"         // limits, small keys, ops
-	limitFormat  = "<BBBdddddddd" // algorithm, shadow, refundable, ban, capacity, six settings
-	opFormat     = "<BHHHdd"      // action, limit, key, ban's key or 0, cost, token
-	answerFormat = "<Bdddd"       // verdict, units left, time until full or wait, delay, stamp
+	headerFormat = "<HHH"            // limits, small keys, ops
+	limitFormat  = "<BBBBBBdddddddd" // algorithm, shadow, refundable, counted later, kind of period, metered, ban, capacity, six settings
+	opFormat     = "<BHHHdd"         // action, limit, key, ban's key or 0, cost, token
+	answerFormat = "<Bdddd"          // verdict, units left, time until full or wait, delay, stamp
+
+	attachmentFormat = "<HBI4" // key, 1 if it got a new expiry, the length of the text that follows
 )
 
-// HeaderSize and AnswerSize are in bytes.
+// The stored formats that Go reads too. state.lua describes a record, and rows.lua a row.
+const (
+	recordFormat = "<dddI4"
+	rowFormat    = "<dddddI4I4BB"
+)
+
+// Usage is kept for so long after its period, and for so many periods.
+const (
+	KeptFor     = 400 * 24 * time.Hour
+	KeptPeriods = 400
+)
+
+// The sizes of the formats, in bytes.
 var (
-	HeaderSize = size(headerFormat)
-	AnswerSize = size(answerFormat)
+	HeaderSize     = size(headerFormat)
+	AnswerSize     = size(answerFormat)
+	OpSize         = size(opFormat)
+	AttachmentSize = size(attachmentFormat)
+	RecordSize     = size(recordFormat)
+	RowSize        = size(rowFormat)
 )
 
 func size(format string) int {
-	return strings.Count(format, "B") + 2*strings.Count(format, "H") + 8*strings.Count(format, "d")
+	return strings.Count(format, "B") + 2*strings.Count(format, "H") + 4*strings.Count(format, "I4") + 8*strings.Count(format, "d")
 }
 
 // constants are the names that Source replaces with their values.
@@ -65,5 +92,11 @@ var constants = map[string]any{
 	"VERDICT_FITS": VerdictFits, "VERDICT_REFUSES": VerdictRefuses, "VERDICT_BANS": VerdictBans,
 	"HEADER_FORMAT": strconv.Quote(headerFormat), "LIMIT_FORMAT": strconv.Quote(limitFormat),
 	"OP_FORMAT": strconv.Quote(opFormat), "ANSWER_FORMAT": strconv.Quote(answerFormat),
-	"OP_SIZE": size(opFormat), "ALGORITHM_TOKEN_BUCKET": TokenBucket,
+	"OP_SIZE": OpSize, "ALGORITHM_TOKEN_BUCKET": TokenBucket,
+	"ACTION_GIVE_REST": ActionGiveRest, "ACTION_GRANT": ActionGrant, "ACTION_HISTORY": ActionHistory,
+	"ACTION_LIST": ActionList, "ACTION_READ_LIST": ActionReadList,
+	"VERDICT_UNFINISHED": VerdictUnfinished, "VERDICT_REPEATED": VerdictRepeated,
+	"ATTACHMENT_FORMAT": strconv.Quote(attachmentFormat), "QUOTA_FORMAT": strconv.Quote(recordFormat + rowFormat[1:]),
+	"RECORD_FORMAT": strconv.Quote(recordFormat), "RECORD_SIZE": RecordSize, "ROW_FORMAT": strconv.Quote(rowFormat), "ROW_SIZE": RowSize,
+	"KEPT_MICROS": KeptFor.Microseconds(), "KEPT_PERIODS": KeptPeriods, "EXPIRY_SLACK": 3,
 }

@@ -1,8 +1,12 @@
 -- A quota counts the units spent in a calendar period. The caller knows the
 -- calendar and passes the starts of six periods; the store's clock picks one.
+-- `kind` grows with the period's length, and `metered` is 1 if usage is to be kept.
+--
+-- A quota's value is a record. A row follows it if usage is kept, or if the
+-- calendar has changed. This file spends within one period; counts.lua does the rest.
 
-local capacity = ...
-local starts = { select(2, ...) }
+local capacity, s1, s2, s3, s4, s5, s6, kind, metered = ...
+local starts = { s1, s2, s3, s4, s5, s6 }
 
 -- period returns the start and end of the period that holds t. Beyond the known
 -- ones the nearest repeats, which is exact for minutes and hours.
@@ -18,52 +22,60 @@ end
 
 local start, finish = period(now)
 
--- read returns the units spent, the time of the last, when the count started, the
--- key's expiry, the period's end, and whether the key needs writing even if nothing is spent.
-local function read(k)
-  if not values[k] then
-    return 0, now, now, 0, finish
-  end
-  local spent, time, started, expiry = unpack_at(RECORD, values[k])
-  if time < start then
-    return 0, now, now, expiry, finish
-  elseif time < finish then
-    return spent, now, started, expiry, finish, finish >= expiry * 1e6 -- the period was lengthened
-  end
-  -- The clock stepped back. Just over a boundary, the later period stays open, so
-  -- that it is not granted twice. From further ahead, the count moves here.
-  local later_start, later_finish = period(time)
-  if later_start == finish then
-    return spent, time, started, expiry, later_finish
-  end
-  return spent, now, started, expiry, finish, true
+local made_counts
+local function counts()
+  made_counts = made_counts or (function()
+    --include rows
+    --include counts
+  end)()
+  return made_counts
 end
 
 local function try(k, cost)
-  local spent, time, started, expiry, ends, stale = read(k)
-  spent = spent + cost
-  local until_full = spent > 0 and ends - now or 0
-  if cost == 0 and not stale then
+  local value, spent, time, started, expiry = values[k], 0, now, now, 0
+  local renewed
+  if value and #value > RECORD_SIZE then
+    local stamp, used, granted, excused, size, from, to, row_kind, kept
+    spent, time, started, expiry, stamp, used, granted, excused, size, from, to, row_kind, kept = unpack_at(QUOTA_FORMAT, value)
+    if to * 1e6 ~= finish or row_kind ~= kind or size ~= capacity or kept < metered or time > now or
+        started ~= stamp or spent ~= used or granted ~= 0 or excused ~= 0 then
+      return counts().try(k, cost)
+    end
+    attached[k], spent = value, spent + cost
+    value = pack(QUOTA_FORMAT, spent, now, stamp, expiry, stamp, spent, 0, 0, size, from, to, kind, kept)
+  else
+    if value then
+      spent, time, started, expiry = unpack_at(RECORD, value)
+    end
+    if metered == 1 or value and (started < start or time > now or expiry ~= expiry_after(finish)) then
+      return counts().try(k, cost)
+    end
+    spent = spent + cost
+    value, renewed = record(spent, now, started, expiry, finish)
+  end
+  local until_full = spent > 0 and finish - now or 0
+  if cost == 0 then
     return 0, capacity - spent, until_full
   end
-  return spent > capacity and until_full or 0, capacity - spent, until_full, 0, started,
-    record(spent, time, started, expiry, ends)
+  return spent > capacity and until_full or 0, capacity - spent, until_full, 0, started, value, renewed
+end
+
+-- take gets a value and its new expiry or, from counts.lua, a count and true.
+local function take(k, value, expiry)
+  if expiry == true then
+    return counts().write(k, value)
+  elseif attached[k] then
+    attached[k] = value
+  end
+  put(k, value, expiry)
 end
 
 local function give(k, cost, stamp)
-  local spent, time, started, expiry, ends = read(k)
-  if spent > 0 and started == stamp then
-    put(k, record(math.max(0, spent - cost), time, started, expiry, ends))
-  end
+  counts().give(k, cost, stamp)
 end
 
--- add counts units that were spent elsewhere at the given time, fit or not. A
--- negative cost takes back units that were added.
-local function add(k, cost, time)
-  cost = math.max(cost, -read(k))
-  if time >= start and cost ~= 0 then
-    put(k, select(6, try(k, cost)))
-  end
+local function clear(k)
+  counts().clear(k)
 end
 
-return { try = try, take = put, give = give, clear = delete, add = add }
+return { try = try, take = take, give = give, clear = clear, counts = counts, metered = metered == 1 }

@@ -18,6 +18,9 @@ const (
 	Concurrency
 )
 
+// NoAlgorithm is the number for ops that are not about a bucket.
+const NoAlgorithm = 255
+
 // Algorithms describes each algorithm, by its number.
 var Algorithms = [...]struct {
 	Name   string // in the config, and of its Lua file
@@ -37,12 +40,17 @@ var files embed.FS
 // Probe is a script of two keys that fails wherever the limiter's would.
 var Probe = file("probe")
 
+// include matches a comment that stands for the text of another file.
+var include = regexp.MustCompile(`--include (\w+)`)
+
 func file(name string) string {
 	text, err := files.ReadFile(name + ".lua")
 	if err != nil {
 		panic(err)
 	}
-	return string(text)
+	return include.ReplaceAllStringFunc(string(text), func(line string) string {
+		return file(include.FindStringSubmatch(line)[1])
+	})
 }
 
 // Source returns the whole script. Redis runs all of its top level on every call,
@@ -54,7 +62,7 @@ func Source() string {
 		fmt.Fprintf(&b, "if number == %d then\n%send\n", number, file(algorithm.Name))
 	}
 	b.WriteString("end\nlocal made\nlocal function actions()\nmade = made or (function()\n")
-	b.WriteString(file("ban") + file("actions") + "end)()\nreturn made\nend\n" + file("driver"))
+	b.WriteString(file("ban") + file("accounts") + file("actions") + "end)()\nreturn made\nend\n" + file("driver"))
 	return regexp.MustCompile(`\b[A-Z_]+\b`).ReplaceAllStringFunc(b.String(), func(name string) string {
 		if value, ok := constants[name]; ok {
 			return fmt.Sprint(value)

@@ -8,6 +8,7 @@
 local capacity, span = ...
 local HEADER, HEADER_SIZE = '<I4I4I4d', 20 -- n, head, expiry, skew
 local ENTRY, ENTRY_SIZE, PAGE = '<dd', 16, 32
+local STEP = 512 -- about the most entries that a refund rewrites in one op
 
 local function offset(i)
   return HEADER_SIZE + i * ENTRY_SIZE
@@ -18,10 +19,13 @@ local function bytes(key, from, to)
 end
 
 -- entry returns an entry's time and sum. A log's working copy has the entries from
--- `stored` on in its tail, and reads the others from the store a page at a time.
+-- `stored` on in its tail, and reads the others from the store a page at a time,
+-- unless they are patched.
 local function entry(log, i)
   if i >= log.stored then
     return unpack_at(ENTRY, log.tail[i - log.stored + 1])
+  elseif log.patched and log.patched[-i] then
+    return unpack_at(ENTRY, log.patched[-i])
   elseif i < PAGE then
     return unpack_at(ENTRY, log.front, offset(i) + 1)
   end
@@ -67,6 +71,11 @@ local function save(k)
   elseif log.head > log.n then
     return redis_call('DEL', log.key)
   end
+  if log.patches then
+    for _, patch in ipairs(log.patches) do
+      redis_call('SETRANGE', log.key, patch[1], patch[2])
+    end
+  end
   local base = log.head - 1
   local from = math.max(log.stored, base)
   local tail = table.concat(log.tail, '', from - log.stored + 1, log.n - log.stored + 1)
@@ -74,7 +83,9 @@ local function save(k)
   if ends >= expiry * 1e6 then
     expiry = expiry_after(ends)
   end
-  if log.stored == 0 or base * 2 >= log.n then -- new, or half expired: write it afresh
+  -- A log that is new, or half expired, is written afresh. Copying costs far less than rewriting.
+  if log.stored == 0 or base * 2 >= log.n and (from - base <= PAGE or work_left > 0) then
+    work_left = work_left - (from - base) / PAGE
     local kept = from > base and bytes(log.key, offset(base), offset(from)) or ''
     return redis_call('SET', log.key, pack(HEADER, log.n - base, 1, expiry, log.skew) .. kept .. tail, 'EX', ttl(expiry))
   end
@@ -131,23 +142,60 @@ local function take(k, first, cost)
   log.head = first
 end
 
--- give takes the units out of their entry and of the sums after it. An entry
--- left with nothing goes, so the log never outgrows the window's count.
+-- without returns entries i to last, packed, with the units taken out of their sums. It
+-- leaves out the first so many entries that hold nothing.
+local function without(log, i, last, units, droppable)
+  local entries, _, before = {}, entry(log, i - 1)
+  for j = i, last do
+    local time, sum = entry(log, j)
+    sum = sum - units
+    if sum > before or droppable <= 0 then
+      entries[#entries + 1], before = pack(ENTRY, time, sum), sum
+    else
+      droppable = droppable - 1
+    end
+  end
+  work_left = work_left - (last - i + 1)
+  return entries
+end
+
+-- move_units moves units from entry i to entry last, and returns that entry's time.
+-- Emptied entries move along with them, as copies of that entry.
+local function move_units(log, i, last, units)
+  local time, sum = entry(log, last)
+  local first_copy = search(log, i, time - 1)
+  local entries = without(log, i, first_copy - 1, units, STEP / 2 - (last - first_copy))
+  log.patched, log.patches = log.patched or {}, log.patches or {}
+  for j = i, last do
+    entries[j - i + 1] = entries[j - i + 1] or pack(ENTRY, time, sum)
+    log.patched[-j] = entries[j - i + 1]
+  end
+  log.patches[#log.patches + 1] = { format('%d', offset(i)), table.concat(entries) }
+  cut(log, log.n)
+  return time
+end
+
+-- give takes the units out of their entry and of the sums after it. Far from the log's
+-- end it only moves them a step nearer, which leaves a log that admits no more than
+-- it should. Steps end at multiples of STEP, so that the caller can join refunds that meet.
 local function give(k, cost, stamp)
   local log = open(k)
   local i = search(log, log.head, stamp - 1)
   if i > log.n or entry(log, i) ~= stamp then
     return
+  elseif work_left <= 0 then
+    return cost, stamp
   end
-  local _, before = entry(log, i - 1)
-  local times, sums = {}, {}
-  for j = 1, log.n - i + 1 do
-    times[j], sums[j] = entry(log, i + j - 1)
-  end
-  cost = math.min(cost, sums[1] - before)
-  cut(log, i - 1)
-  for j = sums[1] - cost > before and 1 or 2, #times do
-    append(log, times[j], sums[j] - cost)
+  cost = math.min(cost, select(2, entry(log, i)) - select(2, entry(log, i - 1)))
+  local last = math.ceil(search(log, i, stamp) / STEP) * STEP
+  if cost > 0 and log.n - i > STEP and last < log.stored - 1 then
+    return cost, move_units(log, i, last, cost)
+  elseif cost > 0 then
+    local entries = without(log, i, log.n, cost, log.n)
+    cut(log, i - 1)
+    for _, packed in ipairs(entries) do
+      append(log, unpack_at(ENTRY, packed))
+    end
   end
 end
 
@@ -155,4 +203,4 @@ local function clear(k)
   cut(load(k, ''), 0)
 end
 
-return { try = try, take = take, give = give, clear = clear }
+return { try = try, take = take, give = give, clear = clear, span = span }

@@ -11,14 +11,20 @@ local now = clock[1] * 1e6 + clock[2]
 local values = {}  -- k: a small key's string, or false
 local changed = {} -- k: a small key's new expiry in Unix seconds, or 0 to keep the old one
 local opened = {}  -- k: a large key's working copy, whose save(k) writes it
+local attached = {} -- k: a text that follows the answers in the reply
+local small_count -- of keys
+
+-- Work that could grow with a key's size draws on this, and is put off when it is used up.
+-- A unit is about one entry rewritten.
+local work_left = 2048
 
 -- A bucket or a quota: units spent, the time of that figure, when the count started
 -- (which is its stamp), and the Unix second at which the key expires.
-local RECORD = '<dddI4'
+local RECORD = RECORD_FORMAT
 
 -- expiry_after returns an expiry past ends. The slack lets most writes keep the old one.
 local function expiry_after(ends)
-  return math.min(floor(ends / 1e6) + 3, 4294967295)
+  return math.min(floor(ends / 1e6) + EXPIRY_SLACK, 4294967295)
 end
 
 -- ttl formats an expiry for Redis, whose own conversion would use an exponent.
@@ -45,14 +51,24 @@ local function delete(k)
   put(k, false)
 end
 
+-- history_key returns the key that goes with quota k.
+local function history_key(k)
+  return small_count + k
+end
+
+local function read_whole(k)
+  return redis_call('GETRANGE', KEYS[k], '0', '536870911') -- a string has at most 512 MiB
+end
+
 local function load_small(count)
+  small_count = count
   if count > 0 then
     values = redis_call('MGET', unpack(KEYS, 1, count))
   end
 end
 
-local function save_all(small)
-  for k = 1, small do
+local function save_all()
+  for k = 1, small_count do
     local expiry = changed[k]
     if expiry then
       if not values[k] then
@@ -64,7 +80,7 @@ local function save_all(small)
       end
     end
   end
-  for k = small + 1, #KEYS do
+  for k = small_count + 1, #KEYS do
     if opened[k] then
       opened[k].save(k)
     end

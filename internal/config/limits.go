@@ -67,6 +67,7 @@ func (s limitSettings) read(r *yamldoc.Report, conditions *conditionReader, allS
 		Shadow:     r.Bool(s.Shadow) || allShadow,
 		Ban:        r.Duration(s.Ban, 0, 0),
 		Refundable: len(s.RefundOn) > 0,
+		CountLater: len(s.CountOn) > 0,
 	}}
 	if d.spec.Ban > 0 && rule.Per.Shared() {
 		r.Errorf(s.Ban, "with per: %s, one client would get everyone banned: remove ban, or count per ip or api_key", rule.Per[0])
@@ -94,7 +95,7 @@ func newLimit(r *yamldoc.Report, spec limit.Spec, s limitSettings) *limit.Limit 
 	}
 	places := map[string]value{
 		"rate": s.Size.Rate, "burst": s.Size.Burst, "initial": s.Size.Initial, "max_wait": s.Size.MaxWait,
-		"max": s.Size.Max, "timezone": s.Timezone, "ban": s.Ban, "refund_on": first(s.RefundOn),
+		"max": s.Size.Max, "timezone": s.Timezone, "ban": s.Ban, "refund_on": first(s.RefundOn), "count_on": first(s.CountOn),
 	}
 	for _, err := range err.(interface{ Unwrap() []error }).Unwrap() { // New joins its errors
 		if specErr, ok := errors.AsType[*limit.SpecError](err); ok && specErr.Setting != "name" {

@@ -48,9 +48,6 @@ func (s limitSettings) checkSettling(r *yamldoc.Report, algorithm limit.Algorith
 	if len(s.CountOn) > 0 && len(s.RefundOn) > 0 {
 		r.Errorf(first(s.CountOn), "already leaves every other status free: remove refund_on")
 	}
-	if len(s.CountOn) > 0 && algorithm == limit.Concurrency {
-		r.Errorf(first(s.CountOn), "concurrency does not take count_on: remove it, or choose another algorithm")
-	}
 	if len(s.CostFrom) > 0 && (algorithm == limit.SlidingWindow || algorithm == limit.Concurrency) {
 		r.Errorf(first(s.CostFrom), "%s does not take cost_from: use token_bucket, leaky_bucket or quota", algorithm)
 	}

@@ -20,14 +20,23 @@ type Call struct {
 
 	Reply string
 	Err   error
+
+	attachments []attachment // by key, or empty if the reply has none
 }
 
-// A Target tells the embedded store which bucket an op's answer is about.
+// A Target tells which keys an op's answer is about, by their indexes in Keys.
 type Target struct {
-	Key      uint16 // index in Keys
+	Key      uint16
+	History  uint16 // a quota's history key; for other ops, Key again
+	Receipt  uint16 // a grant's idempotency key; for other ops, Key again
 	Metered  bool
 	Spends   bool // the answer gives the bucket's state
 	Capacity int64
+}
+
+type attachment struct {
+	text    string
+	renewed bool
 }
 
 // Decode hands the script's answers to the call's ops.
@@ -35,17 +44,51 @@ func (c *Call) Decode() error {
 	if c.Err != nil {
 		return c.Err
 	}
-	if len(c.Reply) != len(c.Ops)*scripts.AnswerSize {
+	if !c.readAttachments() {
 		return fmt.Errorf("the script answered %d ops with %d bytes", len(c.Ops), len(c.Reply))
 	}
 	for i, op := range c.Ops {
-		op.State = c.State(i)
+		answer := c.Reply[i*scripts.AnswerSize:]
+		op.State, op.Verdict = c.State(i), answer[0]
 		if op.Action.Spends() {
-			answer := c.Reply[i*scripts.AnswerSize:]
 			op.Delay, op.Token = toDuration(double(answer[17:])), double(answer[25:])
+		} else if op.Verdict == scripts.VerdictUnfinished {
+			op.Action, op.Cost, op.Token = scripts.ActionGiveRest, op.State.Remaining, double(answer[25:])
+		}
+		if len(c.attachments) > 0 {
+			c.attach(op, c.Targets[i])
 		}
 	}
 	return nil
+}
+
+// readAttachments reports whether the reply is well formed.
+func (c *Call) readAttachments() bool {
+	c.attachments = c.attachments[:0]
+	if len(c.Reply) <= len(c.Ops)*scripts.AnswerSize {
+		return len(c.Reply) == len(c.Ops)*scripts.AnswerSize
+	}
+	c.attachments = append(c.attachments, make([]attachment, len(c.Keys))...)
+	rest := c.Reply[len(c.Ops)*scripts.AnswerSize:]
+	for len(rest) >= scripts.AttachmentSize {
+		key, end := int(binary.LittleEndian.Uint16([]byte(rest[:2]))), scripts.AttachmentSize+int(uint32At(rest[3:]))
+		if key < 1 || key > len(c.Keys) || end > len(rest) {
+			return false
+		}
+		c.attachments[key-1], rest = attachment{rest[scripts.AttachmentSize:end], rest[2] == 1}, rest[end:]
+	}
+	return rest == ""
+}
+
+func (c *Call) attach(op *Op, t Target) {
+	if op.Action == scripts.ActionHistory {
+		op.Attached = c.attachments[t.History].text
+		return
+	}
+	op.Attached, op.Renewed = c.attachments[t.Key].text, c.attachments[t.Key].renewed
+	if row, ok := op.Row(); ok {
+		op.State.Granted = row.Granted
+	}
 }
 
 // State reads the bucket's state from the answer to op i.
@@ -68,3 +111,5 @@ func toDuration(us float64) time.Duration {
 func double(s string) float64 {
 	return math.Float64frombits(binary.LittleEndian.Uint64([]byte(s[:8])))
 }
+
+func uint32At(s string) uint32 { return binary.LittleEndian.Uint32([]byte(s[:4])) }

@@ -20,6 +20,13 @@ const (
 	labelOffset = len("1a{}") + tagLength
 )
 
+// The letters of the keys that are not buckets or bans.
+const (
+	historyLetter = 'h'
+	receiptLetter = 'g'
+	indexLetter   = 'i'
+)
+
 // A Tag is the digest of a client.
 type Tag [tagLength]byte
 
@@ -66,6 +73,25 @@ func (k *Key) Tag() Tag { return Tag(k[3:]) }
 func (k Key) ban() Key {
 	k[1] -= 'a' - 'A'
 	return k
+}
+
+// history returns the key of the quota's other periods.
+func (k Key) history() Key {
+	k[1] = historyLetter
+	return k
+}
+
+// receipt returns the key that says that the client has had the grant with that idempotency key.
+func (k Key) receipt(idempotencyKey string) Key {
+	digest := Digest(idempotencyKey)
+	k[1] = receiptLetter
+	copy(k[labelOffset:], digest[:])
+	return k
+}
+
+// IsSaved reports whether a key without its prefix must outlast the process: a quota, or a part of its usage.
+func IsSaved(name string) bool {
+	return IsQuota(name) || name[1] == historyLetter || name[1] == receiptLetter || name[1] == indexLetter
 }
 
 // IsBan reports whether a key without its prefix is a ban's.

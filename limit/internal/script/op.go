@@ -20,6 +20,8 @@ type Settings struct {
 	Name, Label        string // Label stands for Name in keys
 	Algorithm          uint8
 	Shadow, Refundable bool
+	CountLater         bool
+	PeriodKind         uint8 // grows with the length of a quota's period; 0 if that is not known
 	Ban                time.Duration
 	Capacity           int64
 	Params             [6]float64 // what the algorithm's Lua file takes after the capacity
@@ -40,16 +42,20 @@ func (l *Limit) Bans() bool { return l.Ban > 0 && !l.Shadow }
 // An Op is one action on one bucket, and the script's answer to it.
 type Op struct {
 	Action  scripts.Action
-	Metered bool // the client pays, so its quota is evicted last
+	Metered bool // the client pays, so its quota's usage is kept
 	Key     Key
 	Limit   *Limit
 	Cost    int64
 	// Token names a lease, a count or a time, as the action needs. The answer to an action
 	// that spends replaces it with a stamp, which names the count that took the units.
 	Token float64
+	Text  string // an account's name to list, or a grant's idempotency key
 
-	State State
-	Delay time.Duration
+	State    State
+	Delay    time.Duration
+	Verdict  byte
+	Renewed  bool   // the call gave a quota's key a new expiry
+	Attached string // a quota's value as the call left it, or what the action reads
 
 	Index int // for the caller, to find what the op belongs to after ops are reordered
 }
@@ -59,5 +65,6 @@ type State struct {
 	Refused   bool // the charge does not fit; a shadow limit says so but refuses nothing
 	Banned    bool
 	Remaining int64
+	Granted   int64         // the units that grants have added to a quota's current period
 	Reset     time.Duration // until the bucket is full again or, if Refused, until the charge fits
 }

@@ -12,6 +12,9 @@ import (
 // Protected is the least rank that is evicted only when nothing lower can be found.
 const Protected = 250
 
+// Pinned is the rank of keys that are never evicted, and do not count towards the bounds.
+const Pinned = Protected + 1
+
 // MaxName is the longest name of a key.
 const MaxName = 23
 
@@ -28,6 +31,7 @@ type entry struct {
 	value   [inlineSize]byte
 	size    uint8 // of value, or isLarge
 	rank    uint8
+	pinned  bool
 	expires int64 // Unix microseconds
 }
 
@@ -43,6 +47,8 @@ type Space struct {
 	cursor int                 // where Sweep goes on
 
 	strings    map[uint64][]byte // values too long for an entry
+	pinned     map[uint64][]byte // the same for pinned keys
+	pinnedKeys int
 	sets       map[uint64]*sortedSet
 	largeBytes int
 	evictions  uint64
@@ -56,7 +62,7 @@ type Space struct {
 func New(maxKeys, maxLargeBytes int) *Space {
 	return &Space{
 		maxKeys: maxKeys, maxLargeBytes: maxLargeBytes, seed: maphash.MakeSeed(),
-		index: map[uint64]int32{}, strings: map[uint64][]byte{}, sets: map[uint64]*sortedSet{},
+		index: map[uint64]int32{}, strings: map[uint64][]byte{}, pinned: map[uint64][]byte{}, sets: map[uint64]*sortedSet{},
 	}
 }
 
@@ -114,6 +120,9 @@ func (s *Space) remove(i int) {
 		s.noteChange(string(e.key()))
 	}
 	s.dropLarge(id, e)
+	if e.pinned {
+		s.pinnedKeys--
+	}
 	delete(s.index, id)
 	if last := s.Len(); i != last {
 		*e = *s.at(last)
@@ -139,11 +148,21 @@ func (s *Space) Expire(name string, seconds int64) {
 	}
 }
 
-// Rank says how much a key is worth keeping. A new key has rank 0.
+// Rank says how much a key is worth keeping. A new key has rank 0. Only a string
+// can be pinned, and it stays so.
 func (s *Space) Rank(name string, rank uint8) {
-	if _, e := s.find(name); e != nil {
-		e.rank = rank
+	id, e := s.find(name)
+	if e == nil || e.pinned {
+		return
 	}
+	if rank == Pinned {
+		s.pinnedKeys++
+		if e.size == isLarge {
+			s.pinned[id] = s.strings[id]
+			s.dropLarge(id, e)
+		}
+	}
+	e.rank, e.pinned = rank, rank == Pinned
 }
 
 // Sweep looks at the next n keys, and drops those that have expired.
@@ -162,7 +181,7 @@ func (s *Space) Sweep(n int) {
 
 // Trim evicts keys until the Space is within its bounds.
 func (s *Space) Trim() {
-	for s.Len() > s.maxKeys {
+	for s.Len()-s.pinnedKeys > s.maxKeys {
 		s.evict(func() int { return rand.IntN(s.Len()) })
 	}
 	for s.largeBytes > s.maxLargeBytes {
@@ -175,7 +194,7 @@ func (s *Space) evict(pick func() int) {
 	const sample, largestSample = 8, 256
 	victim := pick()
 	for n := 1; s.at(victim).expires >= s.now; n++ {
-		if n >= largestSample || n >= sample && s.at(victim).rank < Protected {
+		if e := s.at(victim); n >= largestSample && !e.pinned || n >= sample && e.rank < Protected {
 			s.evictions++
 			break
 		}

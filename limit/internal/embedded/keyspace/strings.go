@@ -27,10 +27,13 @@ func (s *Space) SetRange(name string, offset int, value string) {
 }
 
 func (s *Space) bytes(id uint64, e *entry) []byte {
-	if e.size == isLarge {
-		return s.strings[id]
+	switch {
+	case e.size != isLarge:
+		return e.value[:e.size]
+	case e.pinned:
+		return s.pinned[id]
 	}
-	return e.value[:e.size]
+	return s.strings[id]
 }
 
 func (s *Space) write(id uint64, e *entry, offset int, value string) {
@@ -40,6 +43,8 @@ func (s *Space) write(id uint64, e *entry, offset int, value string) {
 		b = append(b, make([]byte, end-len(b))...)
 		if end <= inlineSize {
 			e.size = uint8(end)
+		} else if e.pinned {
+			s.pinned[id], e.size = b, isLarge
 		} else {
 			s.dropLarge(id, e)
 			s.strings[id], e.size = b, isLarge
@@ -54,7 +59,9 @@ func (s *Space) dropLarge(id uint64, e *entry) {
 	if e.size != isLarge {
 		return
 	}
-	if set, ok := s.sets[id]; ok {
+	if e.pinned {
+		delete(s.pinned, id)
+	} else if set, ok := s.sets[id]; ok {
 		s.largeBytes -= set.bytes()
 		delete(s.sets, id)
 	} else {

@@ -19,6 +19,8 @@ func (vm *VM) pack(state *lua.LState) int {
 		switch n := float64(state.CheckNumber(arg)); code {
 		case 'B':
 			b = append(b, uint8(n))
+		case 'H':
+			b = binary.LittleEndian.AppendUint16(b, uint16(n))
 		case 'I':
 			b = binary.LittleEndian.AppendUint32(b, uint32(n))
 		case 'd':

@@ -2,6 +2,7 @@ package luavm
 
 import (
 	"strconv"
+	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 )
@@ -13,6 +14,27 @@ func format(state *lua.LState) int {
 	}
 	state.Push(lua.LString(strconv.FormatInt(state.CheckInt64(2), 10)))
 	return 1
+}
+
+// sub is string.sub for positions that count from the start.
+func sub(state *lua.LState) int {
+	text := state.CheckString(1)
+	end := min(state.OptInt(3, len(text)), len(text))
+	state.Push(lua.LString(text[min(state.CheckInt(2)-1, end):end]))
+	return 1
+}
+
+// find is string.find for plain text, from a given position.
+func find(state *lua.LState) int {
+	text, wanted, from := state.CheckString(1), state.CheckString(2), state.CheckInt(3)
+	i := strings.Index(text[from-1:], wanted)
+	if i < 0 {
+		state.Push(lua.LNil)
+		return 1
+	}
+	state.Push(lua.LNumber(from + i))
+	state.Push(lua.LNumber(from + i + len(wanted) - 1))
+	return 2
 }
 
 // concat is table.concat for strings. gopher-lua's puts all the items on its stack,

@@ -34,7 +34,7 @@ func New(source string, space *keyspace.Space) *VM {
 	for name, functions := range map[string]map[string]lua.LGFunction{
 		"redis":  {"call": vm.call},
 		"struct": {"pack": vm.pack, "unpack": unpack},
-		"string": {"format": format},
+		"string": {"format": format, "sub": sub, "find": find},
 		"table":  {"concat": vm.concat},
 	} {
 		state.SetGlobal(name, state.SetFuncs(state.NewTable(), functions))
