@@ -31,8 +31,8 @@ func TestFullStoreEvictsLightlySpentBucketsFirst(t *testing.T) {
 	for range 3000 {
 		r.decide(t, one(bucket, newClient()))
 	}
-	equal(t, "buckets", r.Stats().Buckets, 500)
-	equal(t, "evictions", r.Stats().Evictions, 2504)
+	equal(t, "buckets", r.Stats().Buckets, 502) // the metered quota and its page of the index are beyond the bound
+	equal(t, "evictions", r.Stats().Evictions, 2503)
 	r.advance(t, time.Minute)
 	r.admits(t, 0, drained)
 	r.admits(t, 0, banned)

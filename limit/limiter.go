@@ -38,6 +38,8 @@ type Limiter struct {
 
 	refusals *refusals.Memory
 	leases   leases
+	refunds  refunds
+	unlisted unlisted
 	owed     owed.Ledger
 
 	counters              batch.Counters
@@ -79,6 +81,7 @@ func Open(o Options) (*Limiter, error) {
 	if l.redis != nil {
 		l.every(ctx, 250*time.Millisecond, l.repay)
 		l.every(ctx, 10*time.Second, l.logUncounted)
+		l.every(ctx, 250*time.Millisecond, l.listAgain)
 	}
 	return l, nil
 }
@@ -138,6 +141,7 @@ func (l *Limiter) Close() error {
 	l.stop()
 	l.workers.Wait()
 	if l.redis != nil {
+		l.listAgain()
 		l.closeRedis()
 	}
 	l.local.BatcherFor(script.Tag{}).Close()

@@ -179,12 +179,13 @@ func TestStuckMigrationFailsOnlyItsClients(t *testing.T) {
 	const timeout = 2 * time.Second
 	m := join(t, RedisOptions{URL: "redis://sluice:PASSWORD@" + cluster.Masters[0].Addr, Mode: Cluster, Timeout: timeout})
 	client, quota, bucket := clientOn(t, cluster.Masters[1], 0), yearly(t, 100), build(t, "50/day", Spec{})
-	m.decide(t, one(quota, client))
+	lone := build(t, "100/3650d", Spec{Name: "lone"})
+	m.decide(t, one(quota, client), one(lone, client))
 	stuck := migrate(t, client, cluster.Masters[0], cluster.Masters[1])
 	stuck.moveKeys()
 
 	// One key follows ASK, to a master that has not seen the script.
-	equal(t, "left", m.decide(t, one(quota, client)).States[0].Remaining, 98)
+	equal(t, "left", m.decide(t, one(lone, client)).States[0].Remaining, 98)
 	equal(t, "fallbacks", m.Stats().Fallbacks, 0)
 
 	began := time.Now()
@@ -198,7 +199,7 @@ func TestStuckMigrationFailsOnlyItsClients(t *testing.T) {
 	equal(t, "fallbacks", m.Stats().Fallbacks, 51)
 
 	stuck.finish()
-	m.awaitLeft(one(quota, client), 48)
+	m.awaitLeft(one(quota, client), 49)
 	m.said("a slot has no one master")
 }
 

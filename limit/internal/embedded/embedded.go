@@ -28,7 +28,6 @@ const (
 	rankDrained = keyspace.Protected - 2
 	rankRefused = keyspace.Protected - 1
 	rankBan     = keyspace.Protected
-	rankMetered = keyspace.Protected + 1
 )
 
 // A Store runs the script in this process.
@@ -69,9 +68,11 @@ func (s *Store) rank(c *script.Call) {
 	for i, target := range c.Targets {
 		state, name := c.State(i), c.Keys[target.Key]
 		switch {
+		case target.Metered && script.IsSaved(name):
+			for _, key := range [...]uint16{target.Key, target.History, target.Receipt} {
+				s.space.Rank(c.Keys[key], keyspace.Pinned)
+			}
 		case !target.Spends:
-		case target.Metered && script.IsQuota(name):
-			s.space.Rank(name, rankMetered)
 		case state.Refused:
 			s.space.Rank(name, rankRefused)
 		default:
