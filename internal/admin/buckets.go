@@ -24,7 +24,8 @@ type Bucket struct {
 	Shadow       bool    `json:"shadow"`
 	Capacity     int64   `json:"capacity"`
 	Remaining    int64   `json:"remaining"`
-	Refused      bool    `json:"refused"` // a request of cost 1 would be
+	Unlimited    bool    `json:"unlimited,omitzero"` // it only counts: Capacity less Remaining is what was used
+	Refused      bool    `json:"refused"`            // a request of cost 1 would be
 	Banned       bool    `json:"banned"`
 	ResetSeconds float64 `json:"reset_seconds"` // until it is whole again or, when Refused, until the wait or ban ends
 }
@@ -163,7 +164,8 @@ func readBuckets(charges policy.Charges, read func([]limit.Charge) ([]limit.Stat
 			Algorithm:    spec.Algorithm.String(),
 			Description:  c.Limit.Describe(),
 			Shadow:       spec.Shadow,
-			Capacity:     c.Limit.Capacity(),
+			Capacity:     c.Limit.Capacity() + c.State.Granted,
+			Unlimited:    c.Limit.Unlimited(),
 			Remaining:    c.State.Remaining,
 			Refused:      c.State.Refused,
 			Banned:       c.State.Banned,

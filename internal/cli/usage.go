@@ -62,7 +62,12 @@ func bucketName(b admin.Bucket) string {
 	return name
 }
 
-func bucketLevel(b admin.Bucket) string { return fmt.Sprintf("%d of %d", b.Remaining, b.Capacity) }
+func bucketLevel(b admin.Bucket) string {
+	if b.Unlimited {
+		return fmt.Sprintf("unlimited (%d used)", b.Capacity-b.Remaining)
+	}
+	return fmt.Sprintf("%d of %d", b.Remaining, b.Capacity)
+}
 
 func bucketState(b admin.Bucket) string {
 	wait := describeWait(time.Duration(math.Ceil(b.ResetSeconds)) * time.Second)

@@ -29,7 +29,7 @@ func (wr *Writer) setLimitHeaders(h http.Header, charges policy.Charges) bool {
 	b := wr.buffer[:0]
 	for i := range charges {
 		if c := &charges[i]; wr.LimitHeaders && shown(c) {
-			b = append(appendSeparator(b, 0), c.Rule.Labels.Policy...)
+			b = append(appendSeparator(b, 0), c.Labels().Policy...)
 			if tightest == nil || tighter(&c.State, &tightest.State) {
 				tightest = c
 			}
@@ -52,7 +52,7 @@ func (wr *Writer) setLimitHeaders(h http.Header, charges policy.Charges) bool {
 
 	// All values are cut from one string and one slice: two allocations in all.
 	text := string(wr.buffer)
-	v := []string{text[:stateAt], text[stateAt:remainingAt], tightest.Rule.Labels.Capacity, text[remainingAt:resetAt], text[resetAt:]}
+	v := []string{text[:stateAt], text[stateAt:remainingAt], tightest.Labels().Capacity, text[remainingAt:resetAt], text[resetAt:]}
 	h["Ratelimit-Policy"], h["Ratelimit"] = withItems(v[0:1:1], h["Ratelimit-Policy"]), withItems(v[1:2:2], h["Ratelimit"])
 	if !backendIsTighter(h["X-Ratelimit-Remaining"], tightest.State.Remaining) {
 		h["X-Ratelimit-Limit"], h["X-Ratelimit-Remaining"], h["X-Ratelimit-Reset"] = v[2:3:3], v[3:4:4], v[4:5:5]
@@ -77,7 +77,7 @@ func backendIsTighter(lines []string, remaining int64) bool {
 	return err == nil && theirs >= 0 && theirs < float64(remaining)
 }
 
-func shown(c *policy.Charge) bool { return c.Asked && !c.Rule.Shadow }
+func shown(c *policy.Charge) bool { return c.Asked && !c.Rule.Shadow && !c.Limit.Unlimited() }
 
 // appendSeparator goes before each item of a list that begins at start.
 func appendSeparator(b []byte, start int) []byte {

@@ -19,9 +19,10 @@ type limitUsage struct {
 	Route       string `json:"route,omitempty"`
 	Algorithm   string `json:"algorithm"`
 	Description string `json:"description"`
-	Limit       int64  `json:"limit"`
-	Remaining   int64  `json:"remaining"`
-	Reset       int64  `json:"reset"` // in seconds
+	Limit       *int64 `json:"limit"` // null for an unlimited quota, as is Remaining
+	Remaining   *int64 `json:"remaining"`
+	Used        *int64 `json:"used,omitempty"` // only for an unlimited quota
+	Reset       int64  `json:"reset"`          // in seconds
 	Banned      bool   `json:"banned,omitempty"`
 }
 
@@ -32,7 +33,12 @@ func Usage(m *policy.Match, buckets policy.Charges) Answer {
 		l := b.Limit
 		report.Limits[i] = limitUsage{
 			Name: l.Name(), Route: b.Scope, Algorithm: l.Spec().Algorithm.String(), Description: l.Describe(),
-			Limit: l.Capacity(), Remaining: b.State.Remaining, Reset: resetSeconds(&b.State), Banned: b.State.Banned,
+			Reset: resetSeconds(&b.State), Banned: b.State.Banned,
+		}
+		if u := &report.Limits[i]; l.Unlimited() {
+			u.Used = new(l.Capacity() - b.State.Remaining)
+		} else {
+			u.Limit, u.Remaining = new(l.Capacity()+b.State.Granted), new(b.State.Remaining)
 		}
 	}
 	body, _ := json.Marshal(report) // strings and numbers always encode

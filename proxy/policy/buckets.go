@@ -86,6 +86,8 @@ func (l *bucketList) add(r *Rule, route *Route) {
 	}
 	l.seen[name] = true
 	for _, c.Client = range l.payers(r) {
+		_, notAddress := identity.ParseNetwork(c.Client)
+		c.Metered = r.perKey && len(r.naming) == 1 && notAddress != nil && !strings.HasPrefix(c.Client, identity.PassPrefix)
 		l.charges = append(l.charges, c)
 	}
 }

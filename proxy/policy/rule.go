@@ -61,7 +61,7 @@ func NewRule(l *limit.Limit, s RuleSpec) *Rule {
 	}
 	spec, naming := l.Spec(), s.Per.naming()
 	r := &Rule{
-		RuleSpec: s, Limit: l, Name: spec.Name, Shadow: spec.Shadow, Labels: labelsOf(l),
+		RuleSpec: s, Limit: l, Name: spec.Name, Shadow: spec.Shadow, Labels: labelsOf(l, 0),
 		naming:   naming,
 		namingID: fmt.Sprintf("%q", naming.Names()),
 		perRoute: slices.Contains(s.Per, Source(byRoute)),
@@ -116,14 +116,22 @@ func (r *Rule) Describe() string {
 	return strings.Join(words, "; ")
 }
 
-func labelsOf(l *limit.Limit) Labels {
+// Labels returns the rule's labels, with the units that were granted to the client.
+func (c *Charge) Labels() *Labels {
+	if c.State.Granted == 0 {
+		return &c.Rule.Labels
+	}
+	return new(labelsOf(c.Limit, c.State.Granted))
+}
+
+func labelsOf(l *limit.Limit, granted int64) Labels {
 	spec := l.Spec()
-	labels := Labels{Name: quoteName(spec.Name), Capacity: strconv.FormatInt(l.Capacity(), 10)}
+	labels := Labels{Name: quoteName(spec.Name), Capacity: strconv.FormatInt(l.Capacity()+granted, 10)}
 	if spec.Algorithm == limit.Concurrency {
 		labels.Policy = fmt.Sprintf(`%s;q=%d;qu="concurrent-requests"`, labels.Name, spec.Max)
 	} else {
 		count, seconds := spec.Rate.Whole()
-		labels.Policy = fmt.Sprintf("%s;q=%d;w=%d", labels.Name, count, seconds)
+		labels.Policy = fmt.Sprintf("%s;q=%d;w=%d", labels.Name, count+granted, seconds)
 	}
 	return labels
 }
