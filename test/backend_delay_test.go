@@ -3,6 +3,7 @@
 package test
 
 import (
+	"strings"
 	"testing"
 
 	"sluice/test/harness"
@@ -14,7 +15,7 @@ func TestHeldPostWhoseClientLeavesIsDroppedAndRefunded(t *testing.T) {
 	s := harness.Start(t, `
 backends: [{name: app, urls: ["`+b.URL+`"]}]
 limits:
-  - {name: pace, rate: 1/hour, burst: 1, max_wait: 2h}
+  - {name: pace, rate: 1/hour, burst: 1, max_wait: 12h}
   - {name: yearly, algorithm: quota, rate: 10/year}
 routes:
   - {path: /, backend: app, limits: [pace, yearly]}
@@ -25,11 +26,23 @@ routes:
 	client.expectStatus(200)
 
 	// Closing only the sending side looks the same to Sluice, and lets the test see the outcome.
-	quitter := dialSocket(t, s.Addr).sayMessage("POST / HTTP/1.1 | Content-Length: 2 | Host: a || hi")
-	if err := quitter.Conn.(interface{ CloseWrite() error }).CloseWrite(); err != nil {
-		t.Fatal(err)
+	long := strings.Repeat("x", 1<<20)
+	for _, rest := range []string{
+		"Content-Length: 2 || hi",
+		"Content-Length: 1048576 || " + long,
+		"Content-Length: 99999999999 || " + long,
+		"Transfer-Encoding: chunked || 100000\r\n" + long + "\r\n0\r\n\r\n",
+		"Content-Length: 2 | Expect: 100-continue",
+	} {
+		quitter := dialSocket(t, s.Addr).sayMessage("POST / HTTP/1.1 | Host: a | " + rest)
+		if strings.HasSuffix(rest, "continue") {
+			quitter.expectHead("HTTP/1.1 100 Continue")
+		}
+		if err := quitter.Conn.(interface{ CloseWrite() error }).CloseWrite(); err != nil {
+			t.Fatal(err)
+		}
+		quitter.expectStatus(499)
 	}
-	quitter.expectStatus(499)
 
 	client.get("/unpaced")
 	worker.expectHead("GET /unpaced HTTP/1.1 | Host: app.example").sayHead(emptyOK)

@@ -128,3 +128,26 @@ func TestStreamsFreeTheirSlotOnceEstablished(t *testing.T) {
 	tunnel.say("still here")
 	tunnelEnd.expect("still here")
 }
+
+func TestRenamedBackendKeepsItsCapAndConnections(t *testing.T) {
+	t.Parallel()
+	b := newSocketBackend(t)
+	s := harness.Start(t, `
+admin: {listen: "127.0.0.1:0"}
+routes: [{path: /, backend: "`+b.URL+`"}]
+`)
+	clients := []*socket{askAs(t, s, 1)}
+	worker := b.accept().expectHead(askedBy(1))
+	named := poolYAML("max_in_flight: 1, queue_timeout: 1m", b.URL)
+	for i, config := range []string{named, strings.ReplaceAll(named, "app", "site")} {
+		s.Reload(config)
+		clients = append(clients, askAs(t, s, 1))
+		awaitQueue(t, s, 1, i+1)
+	}
+	worker.sayHead(emptyOK).expectHead(askedBy(1)).sayHead(emptyOK).expectHead(askedBy(1))
+	_ = worker.sayMessage("HTTP/1.1 200 OK | Content-Length: 9 || part").Close()
+	clients[0].expectStatus(200)
+	if line := s.WaitLog("broke off"); !strings.Contains(line, `"backend":"site"`) {
+		t.Errorf("logged %s", line)
+	}
+}

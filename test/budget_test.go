@@ -135,4 +135,3 @@ func TestEstimatesCoverRealMemory(t *testing.T) {
 		})
 	}
 }
-

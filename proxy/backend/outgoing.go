@@ -12,13 +12,12 @@ import (
 // outgoing is a client's request in the form that a backend gets it.
 type outgoing struct {
 	Request
-	in        *http.Request
-	websocket bool
-	body      []byte     // nil unless the body is in memory
-	upload    *upload    // nil unless the body is streamed
-	ahead     *readAhead // nil unless the upload goes through a buffer
-	interim   interimWriter
-	abort     abortState
+	in      *http.Request
+	body    []byte     // nil unless the body is in memory
+	upload  *upload    // nil unless the body is streamed
+	ahead   *readAhead // nil unless the upload goes through a buffer
+	interim interimWriter
+	abort   abortState
 
 	// These are nil until the request has to wait.
 	waiting context.Context

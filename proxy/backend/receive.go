@@ -88,7 +88,7 @@ type readAhead struct {
 // startReadAhead has net/http answer an Expect header, so the backend's 100 is not waited for.
 func (p *Pool) startReadAhead(o *outgoing) {
 	a := &readAhead{source: o.upload.body, outcome: make(chan error, 1)}
-	a.buffer = p.newBuffer(o, o.in.ContentLength, func() { a.report(errNoRoom) })
+	a.buffer = p.newBuffer(o, -1, func() { a.report(errNoRoom) })
 	o.ahead, o.upload.body, o.upload.proceed = a, a, nil
 	o.waitContext()
 	go func() {

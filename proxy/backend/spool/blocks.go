@@ -1,6 +1,9 @@
 package spool
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
 const (
 	blockSize = 32 << 10
@@ -40,23 +43,24 @@ func (b *Buffer) addBlock() bool {
 // growFile makes room for one more block at the file's end. Bodies together leave as
 // much of the disk free as they take, because the state file or a database may be on it.
 func (b *Buffer) growFile() bool {
-	end, file := b.account.used.Disk, b.file
+	end, hasFile := b.account.used.Disk, b.file != nil
 	if !b.account.take(Size{Disk: blockSize}) {
 		return false
 	}
 	if end%freeCheckStep != 0 {
 		return true
 	}
+	var created *tempFile
 	grown := b.tryDisk(func() (err error) {
-		if file == nil {
-			file, err = createTempFile(b.options.Context)
+		if !hasFile {
+			created, err = createTempFile(b.options.Context)
 		}
 		if err == nil && !diskHasFree(b.account.store.Used().Disk+freeCheckStep) {
 			err = errDiskFull
 		}
 		return err
 	})
-	if b.file = file; b.closed {
+	if b.file = cmp.Or(b.file, created); b.closed {
 		b.release() // Close could not know of a new file
 		return false
 	}
