@@ -1,8 +1,9 @@
 package cli
 
-import "sluice/proxy/policy"
+import "sluice/internal/config"
 
-func printPlans(out columns, table *policy.Config) {
+func printPlans(out columns, cfg *config.Config) {
+	table := cfg.Proxy.Table.Config()
 	if len(table.Plans) == 0 {
 		return
 	}
@@ -10,6 +11,9 @@ func printPlans(out columns, table *policy.Config) {
 	out.row("PLAN", "HELD BY", "LIMITS")
 	for _, plan := range table.Plans {
 		name, heldBy := plan.Name, counted(holders[plan.Name], "key")
+		if cfg.CustomersInRedis {
+			heldBy = "customers in Redis"
+		}
 		if name == table.APIKeys.AnonymousPlan {
 			heldBy += " and requests without one"
 		}

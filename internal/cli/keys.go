@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/internal/config"
 	"sluice/internal/customers"
 )
 
@@ -16,7 +15,7 @@ func newKeysCommand(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keys",
 		Short: "Add, list and revoke API keys",
-		Long:  "Keys edits the file that api_keys.file names. A running Sluice follows within a second.",
+		Long:  "Keys changes the keys file or Redis, as api_keys says. A running Sluice follows within a second.",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -30,25 +29,21 @@ func newKeysAddCommand(o *options) *cobra.Command {
 		Use:   "add ID --plan PLAN",
 		Short: "Make a key and print it, once",
 		Long: `Add makes a random key, stores its hash, and prints the key alone on standard
-output. A second key for the same ID shares the first one's limits.`,
+output. A second key for the same ID shares the first one's plan and limits.`,
 		Example: "  sluice keys add acme --plan free --expires 2030-01-01",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var expires time.Time
 			if cmd.Flags().Changed("expires") {
 				var err error
-				if expires, err = customers.ParseExpiry(date); err != nil {
+				if expires, err = customers.ParseNewExpiry(date); err != nil {
 					return fmt.Errorf("--expires %w", err)
 				}
-				if expires.Before(time.Now()) {
-					return fmt.Errorf("--expires %s is in the past", expires.Format(time.RFC3339))
-				}
 			}
-			file, err := config.LoadKeysFile(o.configPath)
-			if err != nil {
-				return err
-			}
-			secret, err := file.AddKey(args[0], plan, expires)
+			secret, key := customers.NewKey(expires)
+			err := o.withCustomers(func(store customers.Store, plans customers.Plans) error {
+				return store.Update(cmd.Context(), args[0], customers.AddKeyOnPlan(plans, args[0], plan, key))
+			})
 			if err != nil {
 				return err
 			}
@@ -59,7 +54,7 @@ output. A second key for the same ID shares the first one's limits.`,
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&plan, "plan", "", "the `name` of a plan in the config")
+	cmd.Flags().StringVar(&plan, "plan", "", "the `name` of a plan in the config; not needed for a customer who exists")
 	cmd.Flags().StringVar(&date, "expires", "", "the `date` (from 00:00 UTC) or RFC 3339 time at which the key stops working")
 	return cmd
 }
@@ -70,20 +65,18 @@ func newKeysListCommand(o *options) *cobra.Command {
 		Short: "List the keys' ids, plans and expiry",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			file, err := config.LoadKeysFile(o.configPath)
-			if err != nil {
-				return err
-			}
-			keys, err := file.ListKeys()
-			if err != nil {
-				return err
-			}
-			out := newColumns(cmd.OutOrStdout())
-			out.row("ID", "PLAN", "EXPIRES")
-			for _, key := range keys {
-				out.row(key.ID, cmp.Or(key.Plan, "none"), describeExpiry(key.Expires))
-			}
-			return out.Flush()
+			return o.withCustomers(func(store customers.Store, _ customers.Plans) error {
+				keys, err := store.ListKeys(cmd.Context())
+				if err != nil {
+					return err
+				}
+				out := newColumns(cmd.OutOrStdout())
+				out.row("ID", "PLAN", "EXPIRES")
+				for _, key := range keys {
+					out.row(key.ID, cmp.Or(key.Plan, "none"), describeExpiry(key.Expires))
+				}
+				return out.Flush()
+			})
 		},
 	}
 }
@@ -102,16 +95,20 @@ func describeExpiry(text string) string {
 }
 
 func newKeysRevokeCommand(o *options) *cobra.Command {
-	return &cobra.Command{
+	var ref string
+	cmd := &cobra.Command{
 		Use:   "revoke ID",
-		Short: "Remove every key of an id",
+		Short: "Remove every key of an id, or one",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			file, err := config.LoadKeysFile(o.configPath)
-			if err != nil {
+			done := customers.Revocation{Removed: 1}
+			err := o.withCustomers(func(store customers.Store, _ customers.Plans) (err error) {
+				if cmd.Flags().Changed("ref") {
+					return store.Update(cmd.Context(), args[0], customers.RevokeKey(ref))
+				}
+				done, err = store.RevokeKeys(cmd.Context(), args[0])
 				return err
-			}
-			done, err := file.RevokeKeys(args[0])
+			})
 			if err != nil {
 				return err
 			}
@@ -125,4 +122,6 @@ func newKeysRevokeCommand(o *options) *cobra.Command {
 			return nil
 		},
 	}
+	cmd.Flags().StringVar(&ref, "ref", "", "revoke only the key with this `ref`, as 'sluice customers show' gives it")
+	return cmd
 }

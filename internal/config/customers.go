@@ -4,8 +4,11 @@ import (
 	"errors"
 	"io/fs"
 
+	"sluice/internal/config/files"
 	"sluice/internal/config/yamldoc"
 	"sluice/internal/customers"
+	"sluice/internal/customers/keysfile"
+	"sluice/limit"
 	"sluice/proxy/identity"
 	"sluice/proxy/policy"
 	"sluice/proxy/route"
@@ -18,41 +21,61 @@ type customersGroup struct {
 type apiKeySettings struct {
 	At            value   `mapstructure:"@"`
 	File          value   `mapstructure:"file" default:"keys.yaml"`
+	Store         value   `mapstructure:"store" default:"file"`
 	From          []value `mapstructure:"from"`
 	AnonymousPlan value   `mapstructure:"anonymous_plan"`
 	UsagePath     value   `mapstructure:"usage_path"`
 }
 
-// Customers says where the API keys are kept.
+// Customers says where the customers are kept, and what their records may name.
 type Customers struct {
-	KeysFile string // "" without api_keys
+	KeysFile         string // "" without api_keys, and when the customers are in Redis
+	CustomersInRedis bool   // the table then knows none until it is given a store
+	Plans            customers.Plans
 
-	keys *customers.Parsed // nil if no keys file was read
+	keys *keysfile.Parsed // nil if no keys file was read
 }
 
-func (g customersGroup) read(r *yamldoc.Report, dir *folder, plans *definedPlans, earlier []*customers.Parsed, p *draft) Customers {
+// File returns the keys file.
+func (c Customers) File() keysfile.File { return keysfile.File{Path: c.KeysFile, Plans: c.Plans} }
+
+// Parsed returns what the keys file held, or nil if none was read.
+func (c Customers) Parsed() *keysfile.Parsed { return c.keys }
+
+func (g customersGroup) read(r *yamldoc.Report, dir *folder, sizes sizer, earlier []*keysfile.Parsed, p *draft) Customers {
 	s := g.APIKeys
 	if !s.At.Given() {
 		return Customers{}
 	}
-	p.APIKeys = s.read(r, plans)
-	c := Customers{KeysFile: dir.path(r, s.File)}
-	if c.KeysFile == "" {
+	p.APIKeys = s.read(r, sizes.plans)
+	p.APIKeys.Resize = sizes.rules
+	c := Customers{Plans: customers.Plans{Names: sizes.plans.names, Incomplete: sizes.plans.incomplete, CheckSize: sizes.check}}
+	if c.CustomersInRedis = s.inRedis(r); c.CustomersInRedis {
 		return c
 	}
-	switch contents := dir.read(c.KeysFile, customers.MaxFileSize); {
-	case errors.Is(contents.Err, fs.ErrNotExist):
-		r.Errorf(s.File.Or(s.At), `%q does not exist: make it with "sluice keys add", or write keys: [] in it`, c.KeysFile)
-	case contents.Err != nil:
-		r.Errorf(s.File.Or(s.At), "cannot read %q: %v", c.KeysFile, contents.Err)
-	default:
-		c.keys = keysFile(c.KeysFile, plans).Parse(contents, earlier)
-		r.AddErrors(&c.keys.Report)
-		if store, err := identity.NewKeyList(c.keys.Keys); err == nil { // the parser has reported repeated keys
-			p.APIKeys.Store = store
-		}
+	if c.KeysFile = dir.path(r, s.File); c.KeysFile != "" {
+		c.keys = s.readFile(r, dir, c.File(), earlier)
+	}
+	if c.keys != nil && c.keys.Index != nil {
+		p.APIKeys.Store = c.keys.Index
 	}
 	return c
+}
+
+func (s apiKeySettings) inRedis(r *yamldoc.Report) bool {
+	return r.Choice(s.Store, "file", "redis") == 1
+}
+
+func (s apiKeySettings) readFile(r *yamldoc.Report, dir *folder, file keysfile.File, earlier []*keysfile.Parsed) *keysfile.Parsed {
+	switch contents := dir.read(file.Path, keysfile.MaxFileSize); {
+	case errors.Is(contents.Err, fs.ErrNotExist):
+		r.Errorf(s.File.Or(s.At), `%q does not exist: make it with "sluice keys add", or write keys: [] in it`, file.Path)
+	case contents.Err != nil:
+		r.Errorf(s.File.Or(s.At), "cannot read %q: %v", file.Path, contents.Err)
+	default:
+		return file.Parse(contents, earlier)
+	}
+	return nil
 }
 
 func (s apiKeySettings) read(r *yamldoc.Report, plans *definedPlans) policy.APIKeys {
@@ -73,31 +96,42 @@ func (s apiKeySettings) read(r *yamldoc.Report, plans *definedPlans) policy.APIK
 	return c
 }
 
-func keysFile(path string, plans *definedPlans) customers.File {
-	return customers.File{Path: path, Plans: customers.NewPlans(plans.names, plans.incomplete)}
+// checkCustomers needs the routes and the store to have been read.
+func checkCustomers(r *yamldoc.Report, s *settings, c *Config) {
+	switch written := s.Customers.APIKeys; {
+	case c.keys != nil:
+		c.keys.Report(r, c.Plans)
+	case c.CustomersInRedis && c.Redis == nil:
+		r.Errorf(written.Store, "there is no Redis to keep the customers in: add redis: {url: ...}, or use store: file")
+	case c.CustomersInRedis && written.File.Given():
+		r.Warnf(written.File, `is not read with store: redis: bring its customers over with "sluice customers export" and "import", and remove it`)
+	}
 }
 
-// LoadKeysFile reads what the keys commands need from the config at path: the
-// keys file's name and the plans' names. Errors elsewhere, such as a variable
-// that only the server has, do not stop it.
-func LoadKeysFile(path string) (customers.File, error) {
-	r, dir := new(yamldoc.Report), newFolder(path, nil)
+// LoadCustomers reads what the commands for keys and customers need from the config
+// at path: where the customers are, and the plans and limits. Errors elsewhere, such
+// as a variable that only the server has, do not stop it. Redis is nil for a keys file.
+func LoadCustomers(path string) (_ Customers, redis *limit.RedisOptions, _ error) {
+	r, dir := new(yamldoc.Report), newFolder(path, files.Set{})
 	s, err := readSettings(r, dir, path, Overrides{})
 	if err != nil {
-		return customers.File{}, err
+		return Customers{}, nil, err
 	}
 	written := s.Customers.APIKeys
 	if !written.At.Given() {
 		r.Errorf(s.At, "there is no keys file: add api_keys: {file: keys.yaml}")
-		return customers.File{}, r.Err()
+		return Customers{}, nil, r.Err()
 	}
-	keysPath := dir.path(r, written.File)
-	if keysPath == "" || written.At.Invalid {
-		return customers.File{}, r.Err()
+	before := r.ErrorCount()
+	if keysPath := dir.path(r, written.File); written.inRedis(r) {
+		redis = s.Store.read(r, dir).Redis
+	} else {
+		dir.given[keysPath] = files.Snapshot{Data: []byte("keys: []")} // the command reads it, under its lock
 	}
-	plans := s.Plans.read(r, &definedLimits{kind: "limit"}, new(draft))
-	if plans.incomplete {
-		return customers.File{}, r.Err()
+	readable := r.ErrorCount() == before && !written.At.Invalid && !written.Store.Invalid
+	var c Config
+	if err := c.read(r, dir, s, nil); !readable || c.Plans.Incomplete || c.KeysFile == "" && (redis == nil || s.Store.Redis.URL.Invalid) {
+		return Customers{}, nil, err
 	}
-	return keysFile(keysPath, plans), nil
+	return c.Customers, redis, nil
 }

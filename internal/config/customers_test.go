@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"sluice/internal/customers"
-	"sluice/proxy/identity"
 )
 
 const keyedConfig = "api_keys: {}\nplans: [{name: free}, {name: pro}]\nroutes: [{backend: demo, api_key: required}]\n"
@@ -34,35 +33,45 @@ func TestKeysHashedPlainRotatedAndExpiring(t *testing.T) {
     expires: 2027-06-01T12:00:00Z
 `, hash("new")))
 	june := time.Date(2027, 6, 1, 0, 0, 0, 0, time.UTC)
-	equal(t, "keys", load(t, config).keys.Keys, []identity.Key{
-		{ID: "acme", Plan: "pro", SHA256: hash("new")},
-		{ID: "acme", Plan: "pro", SHA256: hash("007123"), Expires: june},
-		{ID: "1e3", Plan: "free", SHA256: hash("from-variable"), Expires: june.Add(12 * time.Hour)},
+	equal(t, "customers", recordsOf(t, load(t, config)), []customers.Record{
+		{ID: "1e3", Plan: "free", Keys: []customers.Key{{SHA256: hash("from-variable"), Expires: june.Add(12 * time.Hour)}}},
+		{ID: "acme", Plan: "pro", Keys: []customers.Key{{SHA256: hash("new")}, {SHA256: hash("007123"), Expires: june}}},
 	})
 }
 
-func TestLoadKeysFileNeedsNoOtherSetting(t *testing.T) {
-	config, path := keyedSite(t, "")
-	write(t, config, keyedConfig+`admin: {token: "${ONLY_THE_SERVER_HAS_THIS}"}`)
-	file, err := LoadKeysFile(config)
-	must(t, err)
-	equal(t, "file", file, customers.File{Path: path, Plans: customers.NewPlans([]string{"free", "pro"}, false)})
+func recordsOf(t testing.TB, c *Config) (records []customers.Record) {
+	for record, err := range c.keys.Index.Sorted("") {
+		must(t, err)
+		records = append(records, *record)
+	}
+	return records
 }
 
-func TestAReloadParsesOnlyWhatChanged(t *testing.T) {
-	keys := manyKeys(10_000)
+func TestLoadCustomersNeedsNoOtherSetting(t *testing.T) {
+	config, path := keyedSite(t, "")
+	write(t, config, keyedConfig+`admin: {token: "${ONLY_THE_SERVER_HAS_THIS}"}`+"\n"+`redis: {url: "${NOR_THIS}"}`)
+	c, _, err := LoadCustomers(config)
+	must(t, err)
+	equal(t, "file and plans", []any{c.KeysFile, c.Plans.Names}, []any{path, []string{"free", "pro"}})
+
+	write(t, config, strings.Replace(read(t, config), "api_keys: {}", "api_keys: {store: redis}", 1))
+	if _, _, err := LoadCustomers(config); err == nil || !strings.Contains(err.Error(), "NOR_THIS is not set") {
+		t.Errorf("without Redis's URL: %v", err)
+	}
+}
+
+func TestAReloadParsesTheKeysAtMostOnce(t *testing.T) {
+	keys := manyKeys(2000)
 	config, file := keyedSite(t, keys)
 	running := load(t, config)
 	first := testing.AllocsPerRun(1, func() { load(t, config) })
 	for name, c := range map[string]struct {
 		config, keys, fault string
-		want                int
 		parses              float64
 	}{
-		"a key removed":     {keyedConfig, strings.Replace(keys, "  - {id: customer-7,", "#", 1), "", 9_999, 0},
-		"a plan added":      {strings.Replace(keyedConfig, "[", "[{name: new}, ", 1), keys, "", 10_000, 0},
-		"both files broken": {keyedConfig + "x: 1", keys + "  - {id: z, plan: fre, key: z}\n", "keys.yaml:10002: plan: no plan is named", 10_000, 1},
-		"a key repeated":    {keyedConfig, keys + strings.Split(keys, "\n")[1], "keys.yaml:10002: keys: this key is also on line 2", 10_000, 1},
+		"a setting changed": {keyedConfig + "shadow: true", keys, "", 0},
+		"both files broken": {keyedConfig + "x: 1", keys + "  - {id: z, plan: fre, key: z}\n", "keys.yaml:2002: plan: no plan is named", 1},
+		"a key repeated":    {keyedConfig, keys + strings.Split(keys, "\n")[1], "keys.yaml:2002: keys: this key is also on line 2", 1},
 	} {
 		write(t, config, c.config)
 		write(t, file, c.keys)
@@ -72,7 +81,7 @@ func TestAReloadParsesOnlyWhatChanged(t *testing.T) {
 			w = reloadState{current: running, to: recorder(func(r reload) { last = r })}
 			w.reload(running.files.Reread())
 		})
-		equal(t, name, len(w.current.keys.Keys), c.want)
+		equal(t, name, w.current.keys.Index.KeysByPlan()["free"], 2000)
 		if (last.err == nil) != (c.fault == "") || !strings.Contains(fmt.Sprint(last.err), c.fault) || cost > (c.parses+0.5)*first {
 			t.Errorf("%s: %v, at the cost of %.2f parses", name, last.err, cost/first)
 		}
@@ -91,16 +100,5 @@ func BenchmarkLoad100kKeys(b *testing.B) {
 	config, _ := keyedSite(b, manyKeys(100_000))
 	for b.Loop() {
 		load(b, config)
-	}
-}
-
-func BenchmarkReload100kKeys(b *testing.B) {
-	keys := manyKeys(100_000)
-	config, file := keyedSite(b, keys)
-	running := load(b, config)
-	write(b, file, keys+"  - {id: new, plan: free, key: new}\n")
-	for b.Loop() {
-		w := reloadState{current: running, to: recorder(func(r reload) { must(b, r.err) })}
-		w.reload(running.files.Reread())
 	}
 }

@@ -43,7 +43,8 @@ var limitKeys = sync.OnceValue(yamldoc.Settings[limitSettings])
 
 type definedPlan struct {
 	policy.Plan
-	at []value // where each of Rules is named
+	at    []value               // where each of Rules is named
+	specs map[string]limit.Spec // of each of Rules, as written
 }
 
 type definedPlans = definitions[*definedPlan]
@@ -51,14 +52,14 @@ type definedPlans = definitions[*definedPlan]
 func (g plansGroup) read(r *yamldoc.Report, limits *definedLimits, p *draft) *definedPlans {
 	plans := &definedPlans{kind: "plan"}
 	for _, s := range g.List {
-		plan := &definedPlan{Plan: policy.Plan{Name: s.Name.Text}}
+		plan := &definedPlan{Plan: policy.Plan{Name: s.Name.Text}, specs: map[string]limit.Spec{}}
 		listed := map[string]bool{}
 		for _, size := range s.Limits {
 			if !r.Require(size.At, size.Name, "name: my-limit") {
 				continue
 			}
-			if rule := resized(r, useLimit(r, limits, size.Name, listed), size); rule != nil {
-				plan.Rules, plan.at = append(plan.Rules, rule), append(plan.at, size.At)
+			if own := resized(r, useLimit(r, limits, size.Name, listed), size); own != nil {
+				plan.Rules, plan.at, plan.specs[own.rule.Name] = append(plan.Rules, own.rule), append(plan.at, size.At), own.spec
 			}
 		}
 		plans.define(r, s.At, s.Name, plan)
@@ -67,21 +68,21 @@ func (g plansGroup) read(r *yamldoc.Report, limits *definedLimits, p *draft) *de
 	return plans
 }
 
-// resized returns a limit's rule at a plan's size, or nil after an error.
-func resized(r *yamldoc.Report, base *definedLimit, size sizeSettings) *policy.Rule {
+// resized returns a limit at another size, or nil after an error.
+func resized(r *yamldoc.Report, base *definedLimit, size sizeSettings) *definedLimit {
 	if base == nil {
 		resize(r, &limit.Spec{}, size) // for its own errors
 		return nil
 	}
 	if size == (sizeSettings{At: size.At, Name: size.Name}) {
-		return base.rule
+		return base
 	}
 	spec := base.spec
 	if !resize(r, &spec, size) {
 		return nil
 	}
 	if l := newLimit(r, spec, limitSettings{Size: size}); l != nil {
-		return policy.NewRule(l, base.rule.RuleSpec)
+		return &definedLimit{spec: spec, rule: policy.NewRule(l, base.rule.RuleSpec)}
 	}
 	return nil
 }

@@ -59,3 +59,5 @@ func (l *KeyList) KeysByPlan() map[string]int {
 	}
 	return counts
 }
+
+func (l *KeyList) Ready() bool { return true }

@@ -3,6 +3,7 @@ package identity
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"sluice/proxy/request"
@@ -10,9 +11,11 @@ import (
 
 // A Customer is the holder of a valid key.
 type Customer struct {
-	ID        KeyID
-	Plan      string
-	Suspended string // the reason; "" for a customer in good standing
+	ID          KeyID
+	Plan        string
+	Limits      string // sizes that replace the plan's, in a form that only the store and the config know
+	PeriodStart string // the date, as in 2026-01-31, on whose day its months and years start; "" for the calendar's
+	Suspended   string // the reason; "" for a customer in good standing
 }
 
 // A KeyStore knows the customers and their keys. It answers from memory, and is
@@ -24,6 +27,8 @@ type KeyStore interface {
 	Customer(id KeyID) (Customer, bool)
 	// KeysByPlan counts the keys of each plan.
 	KeysByPlan() map[string]int
+	// Ready reports whether the store has its customers. Until then no key can be judged.
+	Ready() bool
 }
 
 // KeyPlaces are the places where requests carry a key, in the order in which they are tried.
@@ -64,6 +69,11 @@ func (places KeyPlaces) Find(r *request.Request, store KeyStore) (Customer, bool
 		}
 	}
 	return Customer{}, false
+}
+
+// Carried reports whether the request has anything in a place for a key.
+func (places KeyPlaces) Carried(r *request.Request) bool {
+	return r.KeyID != "" || slices.ContainsFunc(places, func(place request.Place) bool { return place.Value(r) != "" })
 }
 
 // Digest returns the SHA-256 of a text.

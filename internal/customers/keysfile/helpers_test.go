@@ -1,17 +1,19 @@
-package customers
+package keysfile
 
 import (
+	"context"
 	"crypto/sha256"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
-	"sluice/internal/config/files"
-	"sluice/proxy/identity"
+	"sluice/internal/config/yamldoc"
+	"sluice/internal/customers"
 )
 
 func must(t testing.TB, err error) {
@@ -57,24 +59,31 @@ func savedForms(t *testing.T, text string) map[string]string {
 	}
 }
 
+var plans = customers.Plans{Names: []string{"free", "pro"}, CheckSize: func(*yamldoc.Report, value, string, customers.Size) {}}
+
+func addKey(f File, id, plan string, expires time.Time) (string, error) {
+	secret, key := customers.NewKey(expires)
+	return secret, f.Update(context.Background(), id, customers.AddKeyOnPlan(f.Plans, id, plan, key))
+}
+
 // keysFile writes a keys file whose keys may have the plans free and pro.
 func keysFile(t *testing.T, text string) File {
-	f := File{Path: filepath.Join(t.TempDir(), "keys.yaml"), Plans: NewPlans([]string{"free", "pro"}, false)}
+	f := File{Path: filepath.Join(t.TempDir(), "keys.yaml"), Plans: plans}
 	write(t, f.Path, text)
 	return f
 }
 
 // parse returns the keys that a server would load.
-func parse(t *testing.T, f File) []identity.Key {
+func parse(t *testing.T, f File) *customers.Index {
 	t.Helper()
-	parsed := f.Parse(files.Read(f.Path, MaxFileSize), nil)
-	must(t, parsed.Report.Err())
-	return parsed.Keys
+	index, err := f.Load(t.Context())
+	must(t, err)
+	return index
 }
 
 func listIDs(t *testing.T, file File) (ids []string) {
 	t.Helper()
-	keys, err := file.ListKeys()
+	keys, err := file.ListKeys(t.Context())
 	must(t, err)
 	for _, key := range keys {
 		ids = append(ids, key.ID)

@@ -1,6 +1,6 @@
 //go:build unix
 
-package customers
+package keysfile
 
 import (
 	"os"
@@ -16,7 +16,7 @@ func TestEditsKeepLinkModeAndOwner(t *testing.T) {
 	must(t, os.Remove(link))
 	must(t, os.Mkdir(beside(link, "shared"), 0o755))
 	must(t, os.Symlink("shared/real.yaml", link))
-	_, err := file.AddKey("a", "free", time.Time{})
+	_, err := addKey(file, "a", "free", time.Time{})
 	must(t, err)
 
 	owner := []int{os.Getuid(), os.Getgid()}
@@ -25,7 +25,7 @@ func TestEditsKeepLinkModeAndOwner(t *testing.T) {
 	}
 	must(t, os.Chown(target, owner[0], owner[1]))
 	must(t, os.Chmod(target, 0o640))
-	_, err = file.AddKey("b", "free", time.Time{})
+	_, err = addKey(file, "b", "free", time.Time{})
 	must(t, err)
 
 	destination, err := os.Readlink(link)

@@ -1,6 +1,6 @@
 //go:build !unix
 
-package customers
+package keysfile
 
 import (
 	"io/fs"

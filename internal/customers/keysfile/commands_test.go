@@ -1,23 +1,20 @@
-package customers
+package keysfile
 
 import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"sluice/proxy/identity"
 )
 
 func TestAddKeyMakesAPrivateFileWithoutTheSecret(t *testing.T) {
 	file := keysFile(t, "")
 	must(t, os.Remove(file.Path))
 	equal(t, "before", listIDs(t, file), nil)
-	secret, err := file.AddKey("acme", "free", time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC))
+	secret, err := addKey(file, "acme", "free", time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC))
 	must(t, err)
 	equal(t, "form", regexp.MustCompile(`^sluice_[A-Z2-7]{26}$`).MatchString(secret), true)
 	equal(t, "file", read(t, file.Path), fmt.Sprintf("keys:\n  - {id: acme, plan: free, sha256: %x, expires: 2030-01-02}\n", hash(secret)))
@@ -38,7 +35,7 @@ func TestAddKeyKeepsWhatWasWritten(t *testing.T) {
 		"keys:\n  -\n    <<: " + a + "\n...": "keys:\n  -\n    <<: " + a + "\n  NEW\n...\n",
 	} {
 		file := keysFile(t, before)
-		secret, err := file.AddKey("b", "pro", time.Time{})
+		secret, err := addKey(file, "b", "pro", time.Time{})
 		must(t, err)
 		equal(t, before, read(t, file.Path), strings.Replace(want, "NEW", fmt.Sprintf("- {id: b, plan: pro, sha256: %x}", hash(secret)), 1))
 	}
@@ -49,9 +46,9 @@ func TestKeyCommandsOnFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range savedForms(t, "keys:\n  - id: größe\n    plan: free\n    key: a\n  - {id: b, plan: free, key: b}\n") {
 		t.Run(name, func(t *testing.T) {
 			file := keysFile(t, text)
-			_, err := file.AddKey(odd, "pro", time.Time{})
+			_, err := addKey(file, odd, "pro", time.Time{})
 			must(t, err)
-			_, err = file.RevokeKeys("b")
+			_, err = file.RevokeKeys(t.Context(), "b")
 			must(t, err)
 			equal(t, "ids", listIDs(t, file), []string{"größe", odd})
 		})
@@ -62,7 +59,7 @@ func TestIDsThatMeanSomethingElseInYAMLStayText(t *testing.T) {
 	file := keysFile(t, "keys: []\n")
 	ids := []string{"null", "~", "007", "<<", "*a", "!a", "a, b", "a: b", "- a", "'", "🙂", strings.Repeat("long id ", 15) + "x"}
 	for _, id := range ids {
-		_, err := file.AddKey(id, "free", time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC))
+		_, err := addKey(file, id, "free", time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC))
 		must(t, err)
 	}
 	equal(t, "ids", listIDs(t, file), ids)
@@ -80,7 +77,7 @@ func TestFailedKeyCommandsChangeNothing(t *testing.T) {
 		{"[a, b, c]\n", "b", "free", "start with keys: []"},
 	} {
 		file := keysFile(t, c.keys)
-		if _, err := file.AddKey(c.id, c.plan, time.Time{}); err == nil || !strings.HasSuffix(err.Error(), c.want) {
+		if _, err := addKey(file, c.id, c.plan, time.Time{}); err == nil || !strings.HasSuffix(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 		equal(t, "file", read(t, file.Path), c.keys)
@@ -100,18 +97,18 @@ keys:
 # end
 `)
 	for _, want := range []int{2, 0} {
-		done, err := file.RevokeKeys("acme")
+		done, err := file.RevokeKeys(t.Context(), "acme")
 		must(t, err)
 		equal(t, "count", done.Removed, want)
 		equal(t, "file", read(t, file.Path), "# customers\nkeys:\n  # Bob pays yearly\n  - {id: bob, plan: gone, key: b} # since May\n\n# end\n")
 	}
-	_, err := file.RevokeKeys("bob")
+	_, err := file.RevokeKeys(t.Context(), "bob")
 	must(t, err)
-	equal(t, "keys left", len(parse(t, file)), 0)
+	equal(t, "keys left", len(parse(t, file).CustomersByPlan()), 0)
 
 	const anchored = "keys:\n  - &a {id: a, plan: free, key: a}\n  - {<<: *a, id: b, key: b}\n"
 	write(t, file.Path, anchored)
-	if _, err := file.RevokeKeys("a"); err == nil {
+	if _, err := file.RevokeKeys(t.Context(), "a"); err == nil {
 		t.Error("an anchor in use was removed")
 	}
 	equal(t, "file", read(t, file.Path), anchored)
@@ -126,16 +123,16 @@ func TestConcurrentAddsLoseNoKey(t *testing.T) {
 	for i := range secrets {
 		adders.Go(func() {
 			var err error
-			if secrets[i], err = file.AddKey(fmt.Sprint("id", i), "free", time.Time{}); err != nil {
+			if secrets[i], err = addKey(file, fmt.Sprint("id", i), "free", time.Time{}); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	adders.Wait()
 	keys := parse(t, file)
-	equal(t, "count", len(keys), len(secrets))
+	equal(t, "count", keys.KeysByPlan()["free"], len(secrets))
 	for i, secret := range secrets {
-		if !slices.Contains(keys, identity.Key{ID: fmt.Sprint("id", i), Plan: "free", SHA256: hash(secret)}) {
+		if keys.Holder(hash(secret)) != fmt.Sprint("id", i) {
 			t.Errorf("key %d is lost", i)
 		}
 	}

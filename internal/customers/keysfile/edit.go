@@ -1,4 +1,4 @@
-package customers
+package keysfile
 
 import (
 	"context"
@@ -94,7 +94,11 @@ func syncFolder(path string) error {
 func readKeysFile(path string) (string, error) {
 	file := files.Read(path, MaxFileSize)
 	if file.Err != nil && !errors.Is(file.Err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s: cannot read the keys: %w", path, file.Err)
+		return "", cannotRead(path, file.Err)
 	}
 	return yamldoc.DecodeText(file.Data), nil
+}
+
+func cannotRead(path string, err error) error {
+	return fmt.Errorf("%s: cannot read the keys: %w", path, err)
 }

@@ -1,0 +1,131 @@
+package keysfile
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sluice/internal/config/files"
+	"sluice/internal/customers"
+	"sluice/proxy/identity"
+)
+
+// A Live is a serving process's copy of the keys file. It implements customers.Live.
+// Reloads bring it other programs' edits, and its own take effect without one.
+// The zero value needs an Adopt before any other call.
+type Live struct {
+	current atomic.Pointer[loaded]
+
+	editing sync.Mutex // held through an edit or an Adopt
+	edited  bool       // the copy comes from an edit, so a reload may bring an older file
+
+	mu      sync.Mutex
+	waiting []*request
+}
+
+// loaded is the identity.KeyStore of one config. Each has its own, so that a plan
+// and the keys that name it change in one step.
+type loaded struct {
+	file  File
+	index atomic.Pointer[customers.Index]
+}
+
+func (l *loaded) Find(secret string, now time.Time) (identity.Customer, bool) {
+	return l.index.Load().Find(secret, now)
+}
+
+func (l *loaded) Customer(id identity.KeyID) (identity.Customer, bool) {
+	return l.index.Load().Customer(id)
+}
+
+func (l *loaded) KeysByPlan() map[string]int { return l.index.Load().KeysByPlan() }
+
+func (l *loaded) Ready() bool { return true }
+
+// Adopt takes a config's keys file, if apply can put the config in force with the
+// given store. Parsed is nil where there is no file, and so is f's path without api_keys.
+func (l *Live) Adopt(f File, parsed *Parsed, apply func(identity.KeyStore) error) error {
+	l.editing.Lock()
+	defer l.editing.Unlock()
+	if parsed == nil {
+		parsed = &Parsed{Index: new(contents).index()}
+	}
+	// The reload may have read the file before an edit, and must not bring back a key that
+	// this revoked. The file has changed since then, so another reload follows.
+	outdated := l.edited && l.current.Load().file.Path == f.Path && files.Read(f.Path, MaxFileSize).Sum != parsed.sum
+	f.serving = true
+	next := &loaded{file: f}
+	if next.index.Store(parsed.Index); outdated {
+		next.index.Store(l.Index())
+	}
+	if err := apply(next); err != nil {
+		return err
+	}
+	l.current.Store(next)
+	l.edited = outdated
+	return nil
+}
+
+// Index returns the copy as it is now.
+func (l *Live) Index() *customers.Index { return l.current.Load().index.Load() }
+
+// Plans returns the plans in force.
+func (l *Live) Plans() customers.Plans { return l.current.Load().file.Plans }
+
+// Status returns the copy's state.
+func (l *Live) Status() customers.Status {
+	if l.current.Load().file.Path == "" {
+		return customers.Status{Ready: true}
+	}
+	return customers.StatusOf("file", l.Index(), l.Plans())
+}
+
+// Restore has nothing to do, since the copy follows the file wherever that goes.
+func (l *Live) Restore(context.Context) (int, error) {
+	return 0, customers.Errorf(customers.ErrConflict, "only customers in Redis can be restored, and these are in the keys file")
+}
+
+// A request is a change that waits for its turn. Its error is set before editing is next free.
+type request struct {
+	id     string
+	change customers.Change
+	err    error
+}
+
+// Update lets all changes that are waiting share one edit, since that costs the same for one as for many.
+func (l *Live) Update(_ context.Context, id string, change customers.Change) error {
+	own := &request{id: id, change: change}
+	l.mu.Lock()
+	l.waiting = append(l.waiting, own)
+	l.mu.Unlock()
+
+	l.editing.Lock()
+	defer l.editing.Unlock()
+	l.mu.Lock()
+	batch := l.waiting
+	l.waiting = nil
+	l.mu.Unlock()
+	if len(batch) > 0 {
+		l.edit(batch)
+	}
+	return own.err
+}
+
+func (l *Live) edit(batch []*request) {
+	current := l.current.Load()
+	after, err := current.file.edit(func(d *document) (c changes, _ error) {
+		for _, r := range batch {
+			r.err = c.add(d, r.id, r.change)
+		}
+		return c, d.errors()
+	})
+	if err == nil {
+		current.index.Store(after.index())
+		l.edited = true
+	}
+	for _, r := range batch {
+		r.err = cmp.Or(err, r.err)
+	}
+}
