@@ -29,6 +29,8 @@ func (p *Proxy) admit(r *http.Request, config *applied, s *requestState) (own re
 		return badPath, true
 	case policy.NoRoute:
 		return noRoute, true
+	case policy.Unavailable:
+		return unavailable, true
 	}
 	if ban := p.banBehindPass(s.Match.Charges); ban != nil {
 		s.Match.Charges = append(s.Match.Charges[:0], *ban)

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -70,7 +71,11 @@ func (g *guard) check(r *http.Request) *ProblemError {
 // protect puts the guard before a handler of the API.
 func (g *guard) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hadToken := g.token.Load() != nil // a reload may set or remove it during the check
 		problem := g.check(r)
+		if hadToken && g.token.Load() != nil {
+			r = r.WithContext(context.WithValue(r.Context(), tokenChecked{}, true))
+		}
 		// A browser sends no Origin for another site's link or image, but it sends this.
 		if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {
 			problem = errForeignPages

@@ -16,6 +16,7 @@ func guardedRoutes(o Options) []routes {
 	return []routes{
 		statusRoutes(o),
 		bucketRoutes(o),
+		customerRoutes(o),
 		{
 			"GET /debug/pprof/profile":   pprof.Profile,
 			"GET /debug/pprof/heap":      pprof.Handler("heap").ServeHTTP,
@@ -34,9 +35,13 @@ func newHandler(o Options, g *guard) http.Handler {
 			http.Error(w, "draining", http.StatusServiceUnavailable)
 			return
 		}
+		if !o.Customers.Index().Ready() {
+			http.Error(w, "the customers have not been read from Redis yet", http.StatusServiceUnavailable)
+			return
+		}
 		serveOK(w, r)
 	})
-	mux.Handle("GET /metrics", o.Monitor.Handler(o.Version, o.Log, append(o.Collectors, metrics.Store(o.Limiter), metrics.Backends(o.Proxy))...))
+	mux.Handle("GET /metrics", o.Monitor.Handler(o.Version, o.Log, append(o.Collectors, metrics.Store(o.Limiter), metrics.Backends(o.Proxy), metrics.Customers(o.Customers))...))
 	mux.HandleFunc("GET /{$}", g.servePage)
 	mux.HandleFunc("GET /assets/{name}", serveAsset)
 	for _, group := range guardedRoutes(o) {

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"sluice/internal/customers"
 	"sluice/internal/metrics"
 	"sluice/limit"
 	"sluice/proxy"
@@ -21,13 +22,14 @@ import (
 
 // Options are what the admin listener needs. Only Token and Collectors may be empty.
 type Options struct {
-	Listen  string
-	Token   string // without one, the dashboard and the API serve only this machine
-	Version string
-	Monitor *metrics.Monitor // the Observer of Proxy
-	Proxy   *proxy.Proxy     // with a table applied
-	Limiter *limit.Limiter
-	Log     *zap.Logger
+	Listen    string
+	Token     string // without one, the dashboard and the API serve only this machine
+	Version   string
+	Monitor   *metrics.Monitor // the Observer of Proxy
+	Proxy     *proxy.Proxy     // with a table applied
+	Limiter   *limit.Limiter
+	Customers customers.Live
+	Log       *zap.Logger
 
 	Collectors []prometheus.Collector // further metrics to serve
 }

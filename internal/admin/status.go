@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"sluice/internal/customers"
 	"sluice/internal/metrics"
 	"sluice/proxy"
 	"sluice/proxy/policy"
@@ -12,11 +13,12 @@ import (
 
 // Status is the answer to GET /api/status: all that the dashboard shows of this instance.
 type Status struct {
-	Version  string          `json:"version"`
-	Instance string          `json:"instance"`
-	Limits   []LimitStatus   `json:"limits"`
-	Store    StoreStatus     `json:"store"`
-	Backends []BackendStatus `json:"backends"`
+	Version   string            `json:"version"`
+	Instance  string            `json:"instance"`
+	Limits    []LimitStatus     `json:"limits"`
+	Store     StoreStatus       `json:"store"`
+	Backends  []BackendStatus   `json:"backends"`
+	Customers *customers.Status `json:"customers,omitzero"`
 	metrics.Snapshot
 }
 
@@ -76,12 +78,13 @@ func statusRoutes(o Options) routes {
 	instance, _ := os.Hostname() // only a caption on the dashboard
 	return routes{"GET /api/status": answerJSON(http.StatusOK, func(*http.Request) (Status, error) {
 		return Status{
-			Version:  o.Version,
-			Instance: instance,
-			Limits:   limitStatuses(o.Proxy.Table(), o.Monitor),
-			Store:    StoreStatus(o.Limiter.Stats()),
-			Backends: backendStatuses(o.Proxy),
-			Snapshot: o.Monitor.Snapshot(),
+			Version:   o.Version,
+			Instance:  instance,
+			Limits:    limitStatuses(o.Proxy.Table(), o.Monitor),
+			Store:     StoreStatus(o.Limiter.Stats()),
+			Backends:  backendStatuses(o.Proxy),
+			Customers: customerStatus(o.Customers),
+			Snapshot:  o.Monitor.Snapshot(),
 		}, nil
 	})}
 }

@@ -30,7 +30,7 @@ limits in plain words, or else every error. It opens no port and no store.`,
 			printRoutes(out, table.Routes)
 			printLimits(out, table.Rules)
 			printClients(out, &table.Clients)
-			printPlans(out, table)
+			printPlans(out, cfg)
 			printCertificates(out, cfg.Server)
 			printBackends(out, cfg.Proxy.Backends)
 			out.row(fmt.Sprintf("The config is valid: %s and %s on %s, counted %s.",

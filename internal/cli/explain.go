@@ -39,7 +39,7 @@ func newExplainCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cfg, err := o.load()
+			cfg, err := o.loadWithCustomers(cmd.Context(), req)
 			if err != nil {
 				return err
 			}
@@ -97,13 +97,14 @@ func parseRequest(method, rawURL, ip string, headers []string) (*request.Request
 }
 
 var verdictWords = map[policy.Verdict]string{
-	policy.Forward:   "forwarded, if its limits admit it",
-	policy.NoRoute:   "404: no route matches",
-	policy.BadPath:   "400: the path has a .. segment, or cannot be read",
-	policy.Blocked:   "403: the client is in clients.block",
-	policy.NeedsKey:  "401: a valid API key is required",
-	policy.Suspended: "403: the customer is suspended",
-	policy.Usage:     "answered with the key's usage, if its limits admit it",
+	policy.Forward:     "forwarded, if its limits admit it",
+	policy.NoRoute:     "404: no route matches",
+	policy.BadPath:     "400: the path has a .. segment, or cannot be read",
+	policy.Blocked:     "403: the client is in clients.block",
+	policy.NeedsKey:    "401: a valid API key is required",
+	policy.Suspended:   "403: the customer is suspended",
+	policy.Unavailable: "503: the config lacks the customer's plan",
+	policy.Usage:       "answered with the key's usage, if its limits admit it",
 }
 
 func printMatch(out columns, req *request.Request, m *policy.Match) {

@@ -28,7 +28,7 @@ Replay touches neither Redis, the state file nor the network.`,
   sluice replay --config new.yaml --host example.com --json access.log.gz
   sluice replay --format '$remote_addr [$time_local] "$request" $status' access.log`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			cfg, err := o.load()
+			cfg, err := o.loadForReplay(cmd)
 			if err != nil {
 				return err
 			}

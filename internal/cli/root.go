@@ -38,6 +38,7 @@ Retry-After when one is over. With no command it serves.`
 		newCheckCommand(o),
 		newExplainCommand(o),
 		newKeysCommand(o),
+		newCustomersCommand(o),
 		newReplayCommand(o),
 		newUsageCommand(o),
 		newResetCommand(o),

@@ -13,7 +13,7 @@ import (
 
 	"sluice/internal/config/files"
 	"sluice/internal/config/yamldoc"
-	"sluice/internal/customers"
+	"sluice/internal/customers/keysfile"
 	"sluice/proxy"
 	"sluice/proxy/policy"
 )
@@ -87,7 +87,7 @@ func Quick(f Flags, o Overrides) (*Config, error) {
 
 // load fills in c from its path and overrides. It prefers the given files to
 // the disk. Even after an error, c holds the files and keys that were read.
-func (c *Config) load(given files.Set, earlierKeys []*customers.Parsed) error {
+func (c *Config) load(given files.Set, earlierKeys []*keysfile.Parsed) error {
 	r, dir := new(yamldoc.Report), newFolder(c.path, given)
 	c.files = dir.files
 	s, err := readSettings(r, dir, c.path, c.overrides)
@@ -98,14 +98,14 @@ func (c *Config) load(given files.Set, earlierKeys []*customers.Parsed) error {
 }
 
 // read runs each section's reader, and then the checks that span sections.
-func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys []*customers.Parsed) (err error) {
+func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys []*keysfile.Parsed) (err error) {
 	var p draft
 	conditions := &conditionReader{report: r, dir: dir, earlier: c.ipFiles, parsed: ipFiles{}}
 	c.ipFiles = conditions.parsed
 	s.Clients.read(r, conditions, &p)
 	limits := s.Limits.read(r, conditions, r.Bool(s.Shadow), &p)
 	plans := s.Plans.read(r, limits, &p)
-	c.Customers = s.Customers.read(r, dir, plans, earlierKeys, &p)
+	c.Customers = s.Customers.read(r, dir, sizer{limits, plans, &p}, earlierKeys, &p)
 	backends := s.Backends.read(r, dir, &p)
 	s.Routes.List = s.Routes.read(r, s, limits, backends, &p)
 	setCheckHosts(&p)
@@ -113,6 +113,7 @@ func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys [
 	c.Store = s.Store.read(r, dir)
 	c.Process = s.Process.read(r, &p)
 
+	checkCustomers(r, s, c)
 	checkRouteLimits(r, s, plans, p)
 	checkKeysInUse(r, s, limits, p.Routes)
 	checkMetering(r, limits, p)

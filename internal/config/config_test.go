@@ -52,7 +52,7 @@ func TestEverySettingArrives(t *testing.T) {
 	equal(t, "switches", []any{c.Proxy.Access, c.Proxy.RateLimitHeaders, c.ShutdownTimeout}, []any{proxy.AccessOff, false, time.Duration(0)})
 	equal(t, "addresses", p.Clients.AddressConfig, identity.AddressConfig{TrustedProxies: trusted, IPHeader: "CF-Connecting-IP", IPv6Prefix: 56})
 	equal(t, "clients", fmt.Sprint(p.Clients.Exempt, "; ", p.Clients.Block), "ip 2001:db8::/32; ip 198.51.100.7")
-	equal(t, "api_keys", fmt.Sprint(c.keys.Keys, p.APIKeys.From, p.APIKeys.AnonymousPlan, " ", p.APIKeys.UsagePath), "[] [header:X-Token query:Key bearer]Visitor /usage")
+	equal(t, "api_keys", fmt.Sprint(recordsOf(t, c), p.APIKeys.From, p.APIKeys.AnonymousPlan, " ", p.APIKeys.UsagePath), "[] [header:X-Token query:Key bearer]Visitor /usage")
 	equal(t, "limits", describe(p.Rules), []string{
 		"Per.IP: 20 at once, then 10 a second; a new client starts with 0; a request waits up to 2s; per [ip] ignore_cost=false refund_on=[] shadow=false",
 		"login: at most 5 in any 15 minutes; going over means a ban of 24h; per [ip] ignore_cost=false refund_on=[302, 500-599] shadow=false",

@@ -8,7 +8,7 @@ import (
 
 	"sluice/internal/config/files"
 	"sluice/internal/config/watch"
-	"sluice/internal/customers"
+	"sluice/internal/customers/keysfile"
 )
 
 // A Reloader takes what Watch finds.
@@ -34,8 +34,8 @@ func Watch(ctx context.Context, current *Config, force <-chan os.Signal, to Relo
 
 // A reloadState is what lasts from one reload to the next.
 type reloadState struct {
-	current  *Config           // the one in force
-	rejected *customers.Parsed // the last keys that were parsed but not put in force, or nil
+	current  *Config          // the one in force
+	rejected *keysfile.Parsed // the last keys that were parsed but not put in force, or nil
 	to       Reloader
 }
 
@@ -83,7 +83,7 @@ func (s *reloadState) allChanged(paths []string, now files.Set) bool {
 // try loads a config from the given files, and from the disk any others that it
 // names, and puts it in force. It returns the files that it read.
 func (s *reloadState) try(given files.Set) (files.Set, error) {
-	earlier := slices.DeleteFunc([]*customers.Parsed{s.current.keys, s.rejected}, func(p *customers.Parsed) bool { return p == nil })
+	earlier := slices.DeleteFunc([]*keysfile.Parsed{s.current.keys, s.rejected}, func(p *keysfile.Parsed) bool { return p == nil })
 	next := &Config{path: s.current.path, overrides: s.current.overrides, ipFiles: s.current.ipFiles}
 	err := next.load(given, earlier)
 	if err == nil {

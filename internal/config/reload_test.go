@@ -59,7 +59,7 @@ func TestAFaultInOneFileHoldsBackNoOther(t *testing.T) {
 					}
 				}
 				equal(t, "port, key and certificate", fmt.Sprint(running.Server.Listen, " ",
-					running.keys.Keys[0].ID, " ", running.Server.TLS.Certificates[0].Leaf.SerialNumber), c.want)
+					recordsOf(t, running)[0].ID, " ", running.Server.TLS.Certificates[0].Leaf.SerialNumber), c.want)
 				if (last.err == nil) != (c.fault == "") || !strings.Contains(fmt.Sprint(last.err), c.fault) {
 					t.Errorf("the last report is %v, want %q", last.err, c.fault)
 				}

@@ -62,12 +62,9 @@ func TestKeysAndCertificatesReload(t *testing.T) {
 	path := site(t, strings.Replace(read(t, "testdata/full.yaml"), "file: keys.yaml", "file: secret/keys.yaml", 1))
 	write(t, beside(path, "secret/keys.yaml"), "keys: []")
 	next := watchFiles(t, path)
-	file, err := LoadKeysFile(path)
-	must(t, err)
-	_, err = file.AddKey("acme", "free", time.Time{})
-	must(t, err)
-	keys := next().keys.Keys
-	equal(t, "keys", len(keys), 1)
+	write(t, beside(path, "secret/keys.yaml"), "keys: [{id: acme, plan: free, key: a}]")
+	keys := next().keys
+	equal(t, "keys", keys.Index.KeysByPlan(), map[string]int{"free": 1})
 
 	cert, key := certificate(t, 2)
 	write(t, beside(path, "cert.pem"), cert)
@@ -77,7 +74,7 @@ func TestKeysAndCertificatesReload(t *testing.T) {
 	write(t, beside(path, "ca.pem"), cert)
 	reloaded := next()
 	equal(t, "roots", reloaded.Proxy.Backends[0].TLS.RootsPEM, cert)
-	equal(t, "unchanged keys are not parsed again", &reloaded.keys.Keys[0] == &keys[0], true)
+	equal(t, "unchanged keys are not parsed again", reloaded.keys == keys, true)
 }
 
 // A timeline runs a watcher that gets no events, as on NFS, on a fake clock.

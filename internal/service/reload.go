@@ -22,7 +22,7 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 	if s.stopping.Load() {
 		return errors.New("the shutdown has begun")
 	}
-	if err := s.proxy.Apply(cfg.Proxy); err != nil { // the one step that can fail, so it goes first
+	if err := s.applyProxy(cfg); err != nil { // the one step that can fail, so it goes first
 		return err
 	}
 	needsRestart := append(s.server.Update(cfg.Server), s.started.changedIn(fixedSettingsOf(cfg))...)
@@ -40,7 +40,7 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 	if len(needsRestart) > 0 {
 		s.log.Warn("some settings wait for a restart; the rest applies", zap.Strings("settings", needsRestart))
 	}
-	table, keys := cfg.Proxy.Table.Config(), 0
+	table, keys := s.proxy.Table().Config(), 0
 	for _, n := range table.APIKeys.Store.KeysByPlan() {
 		keys += n
 	}

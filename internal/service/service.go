@@ -31,6 +31,8 @@ type service struct {
 	monitor  *metrics.Monitor
 	admin    *admin.Server // nil when off
 
+	customers liveCustomers
+
 	started    fixedSettings
 	inForce    atomic.Pointer[config.Config]
 	applying   sync.Mutex // keeps a reload and close apart
@@ -49,7 +51,8 @@ func openService(cfg *config.Config, log logging.Log, level zap.AtomicLevel, ver
 		return nil, err
 	}
 	s.proxy = proxy.New(s.limiter, s.log, s.monitor)
-	err := s.proxy.Apply(cfg.Proxy)
+	s.customers = openCustomers(cfg, s.redis, s.log)
+	err := s.applyProxy(cfg)
 	if err == nil {
 		err = s.listen(cfg)
 	}
@@ -85,7 +88,7 @@ func (s *service) listen(cfg *config.Config) (err error) {
 	}
 	s.admin, err = admin.Listen(admin.Options{
 		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
-		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Log: s.log,
+		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Customers: s.customers, Log: s.log,
 		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Listeners(s.server)},
 	})
 	if err != nil {
@@ -110,6 +113,7 @@ func (s *service) close() error {
 	s.applying.Lock()
 	defer s.applying.Unlock()
 	s.proxy.Close()
+	s.customers.Close()
 	if s.redis != nil {
 		defer s.redis.Close()
 	}

@@ -16,13 +16,14 @@ type Verdict uint8
 
 // The verdicts.
 const (
-	Forward   Verdict = iota
-	NoRoute           // 404
-	BadPath           // 400
-	Blocked           // 403
-	NeedsKey          // charge, then 401
-	Usage             // charge, then show the key's limits
-	Suspended         // charge, then 403
+	Forward     Verdict = iota
+	NoRoute             // 404
+	BadPath             // 400
+	Blocked             // 403
+	NeedsKey            // charge, then 401
+	Usage               // charge, then show the key's limits
+	Suspended           // charge, then 403
+	Unavailable         // 503: the customers have not been read yet, or the config lacks this one's plan
 )
 
 // Match is a request's route, client and charges.
@@ -52,6 +53,9 @@ func (t *Table) MatchFrom(client identity.Client, r *request.Request, m *Match) 
 		return
 	}
 	plan := t.authorize(r, m)
+	if m.Verdict == Unavailable {
+		return
+	}
 	if m.Exempt = t.config.Clients.Exempt.Test(&m.subject) == condition.Always; !m.Exempt && !t.chargeAll(r, m, plan) {
 		m.Verdict, m.Route, m.Plan, m.Client.KeyID, m.Charges = BadPath, nil, "", "", m.Charges[:0]
 	}
@@ -106,11 +110,17 @@ func (t *Table) authorize(r *request.Request, m *Match) *Plan {
 	if !m.TakesKeys() || m.Routing.Preflight {
 		return noPlan
 	}
+	if !t.keys.Ready() && (m.Routing.KeyMode == route.KeyRequired || t.config.APIKeys.From.Carried(r)) {
+		m.Verdict = Unavailable
+		return noPlan
+	}
 	plan := t.anonymous
 	if customer, ok := t.config.APIKeys.From.Find(r, t.keys); ok {
 		m.Client.KeyID, m.Customer, plan = customer.ID, customer, t.planOf(customer)
 		if customer.Suspended != "" {
 			m.Verdict = Suspended
+		} else if plan == missingPlan {
+			m.Verdict = Unavailable
 		}
 	} else if m.Routing.KeyMode == route.KeyRequired {
 		m.Verdict = NeedsKey

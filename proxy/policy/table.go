@@ -38,6 +38,9 @@ type APIKeys struct {
 	From          identity.KeyPlaces // empty means the default ones
 	AnonymousPlan string
 	UsagePath     string
+	// Resize returns the rules for a customer's Limits on a plan. It leaves out
+	// a size that the config no longer allows, so that the plan's applies.
+	Resize func(plan, limits string) []*Rule
 }
 
 // Route sends the requests that it matches to a backend, under its limits.
@@ -65,6 +68,7 @@ type Table struct {
 	addresses *identity.Addresses
 	keys      identity.KeyStore
 	plans     map[string]*Plan
+	ownPlans  *ownPlans
 	anonymous *Plan
 	usagePath route.OwnPath
 	masks     masks
@@ -80,7 +84,7 @@ func NewTable(c Config) (*Table, error) {
 	}
 	t := &Table{
 		config: c, addresses: identity.NewAddresses(c.Clients.AddressConfig), keys: c.APIKeys.Store,
-		plans: map[string]*Plan{},
+		plans: map[string]*Plan{}, ownPlans: new(ownPlans),
 	}
 	for i := range c.Plans {
 		t.plans[c.Plans[i].Name] = &c.Plans[i]
