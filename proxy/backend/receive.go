@@ -52,7 +52,7 @@ func (p *Pool) receiveBody(o *outgoing) (unfit bool, err error) {
 func (s *settings) buffers() bool { return s.MaxInFlight > 0 && !s.Unbuffered }
 
 func (s *settings) carriesGRPC() bool {
-	return slices.ContainsFunc(s.endpoints, func(e *endpoint) bool { return e.h2c || e.tls != nil })
+	return slices.ContainsFunc(s.endpoints, func(e *endpoint) bool { return e.takesGRPC })
 }
 
 // readPlain applies read to a body of known length. If that yields all of it,
