@@ -85,6 +85,33 @@ func TestGRPCToH2CBackend(t *testing.T) {
 	}
 }
 
+func TestGRPCCallResetAtItsDeadlineIsDeadlineExceeded(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, poolYAML("", serveOnSocket(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/stream" {
+			w.(http.Flusher).Flush()
+		}
+		panic(http.ErrAbortHandler)
+	})))
+	client := clientOver(t, &http.Transport{Protocols: cleartextHTTP2()})
+	for _, x := range []struct{ path, timeout, want string }{
+		{"/unary", "1n", "4"}, {"/stream", "1n", "4"}, {"/unary", "99999999H", "14"}, {"/stream", "1H", "reset"},
+	} {
+		req, _ := http.NewRequest(http.MethodPost, s.URL+x.path, nil)
+		req.Header = http.Header{"Content-Type": {"application/grpc"}, "Grpc-Timeout": {x.timeout}}
+		got := "reset"
+		if res, err := client.Do(req); err == nil {
+			if _, err = io.ReadAll(res.Body); err == nil {
+				got = res.Header.Get("Grpc-Status") + res.Trailer.Get("Grpc-Status")
+			}
+			_ = res.Body.Close()
+		}
+		if got != x.want {
+			t.Errorf("%+v: got %q", x, got)
+		}
+	}
+}
+
 func TestHTTP2ClientReachesHTTP1Backend(t *testing.T) {
 	t.Parallel()
 	b := newSocketBackend(t).serve(func(c *socket) {
