@@ -87,6 +87,7 @@ func (l *Limiter) charge(d *Decision, known refusals.Request, asked time.Time) (
 
 	if !d.Allowed {
 		d.undo(l)
+		d.keepBuckets(l)
 		l.rememberRefusal(known, d, asked)
 		return fellBack, nil
 	}

@@ -146,10 +146,7 @@ func (d *Decision) takeAnswers(group []script.Op, at *batch.Store) {
 	}
 	for i := range group {
 		if op := &group[i]; shadowsFit || !op.Limit.Shadow {
-			spent := op.Cost
-			if op.Limit.CountLater {
-				spent = 0
-			}
+			spent := d.charges[op.Index].Limit.reserved(op.Cost)
 			d.receipts[op.Index] = receipt{store: at, cost: spent, stamp: op.Token, returnable: spent}
 		}
 	}

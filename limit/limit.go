@@ -72,6 +72,14 @@ func (l *Limit) Capacity() int64 { return l.script.Capacity }
 // Unlimited reports whether the limit only counts. Its Capacity is then not worth showing.
 func (l *Limit) Unlimited() bool { return l.spec.Rate.Unlimited }
 
+// reserved is what admitting a charge of that cost spends.
+func (l *Limit) reserved(cost int64) int64 {
+	if l.spec.CountLater {
+		return 0
+	}
+	return cost
+}
+
 // Describe gives the limit in plain words: "600 at once, then 10 a second".
 func (l *Limit) Describe() string {
 	s := l.spec

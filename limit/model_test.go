@@ -22,6 +22,7 @@ type modelBucket struct {
 	level  *big.Rat // as of `at`; nil before the first request
 	at     time.Time
 	fullAt time.Time
+	kept   time.Time // until when a waiting client's bucket is remembered
 	// The charges that can still be given back. They are the whole state of the other algorithms.
 	spent []*modelSpend
 
@@ -71,7 +72,7 @@ func (b *modelBucket) age(now time.Time) {
 		}
 		if b.at = now; b.level != nil && b.level.Sign() <= 0 {
 			b.level, b.spent = whole(0), nil
-			if now.Sub(b.fullAt) >= time.Hour {
+			if now.Sub(b.fullAt) >= time.Hour && !now.Before(b.kept) {
 				b.level = nil
 			}
 		}
@@ -169,6 +170,12 @@ func (m *model) decide(charges []Charge) (*Decision, []*modelSpend) {
 		}
 		if d.States[i] = m.peek(c); d.States[i].Refused && !b.spec.Shadow {
 			d.Wait = max(d.Wait, d.States[i].Reset)
+		}
+	}
+	for i, c := range charges {
+		own := d.States[i].Refused && !d.States[i].Banned && d.States[i].Reset == d.Wait
+		if b, until := m.bucket(c), m.now.Add(d.Wait+time.Hour).Truncate(time.Second); !d.Allowed && c.startsTooShort() && !own && until.After(b.kept) {
+			b.kept = until
 		}
 	}
 	return d, spends

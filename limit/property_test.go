@@ -122,10 +122,8 @@ func (g *game) retryWhenTold(t *rapid.T) {
 		return
 	}
 	g.pass(t, d.Wait)
-	// A slot's wait is a guess, and a bucket that starts short may have been forgotten meanwhile.
-	excused := slices.ContainsFunc(charges, func(c Charge) bool {
-		return c.Limit.spec.Algorithm == Concurrency || c.Limit.spec.Initial != nil && g.model.bucket(c).level == nil
-	})
+	// A slot's wait is a guess.
+	excused := slices.ContainsFunc(charges, func(c Charge) bool { return c.Limit.spec.Algorithm == Concurrency })
 	equal(t, "admitted after the wait", g.request(t, charges).Allowed || excused, true)
 }
 
@@ -246,6 +244,7 @@ func TestBatchDecidesAsItsRequestsOneByOne(t *testing.T) {
 				for _, pair := range made {
 					pair[1].takeAnswers(pair[1].ops, r.main)
 					equal(t, "decision in a batch", outcome(pair[1]), outcome(pair[0]))
+					r.together(t, r.now(), pair[1].appendKeeps(nil))
 				}
 				open = append(open, made...)
 				r.advance(t, drawPause(t))

@@ -5,6 +5,7 @@ import (
 
 	"sluice/limit/internal/refusals"
 	"sluice/limit/internal/script"
+	"sluice/scripts"
 )
 
 func (l *Limiter) bucket(c *Charge) refusals.Bucket {
@@ -56,4 +57,32 @@ func longerRefusal(local, kept State) State {
 		return kept
 	}
 	return local
+}
+
+// startsTooShort reports whether a new bucket would refuse the charge.
+func (c *Charge) startsTooShort() bool {
+	return c.Limit.spec.Initial != nil && *c.Limit.spec.Initial < c.Cost && !c.Limit.spec.Shadow
+}
+
+// appendKeeps appends the ops that keep a refused request's buckets through its wait.
+// One that was forgotten meanwhile would start short, and make the client wait again.
+func (d *Decision) appendKeeps(ops []script.Op) []script.Op {
+	for i := 0; i < len(d.ops) && !d.Allowed; i++ {
+		op := d.ops[i]
+		state := d.States[op.Index]
+		waitsForItself := state.Refused && !state.Banned && state.Reset == d.Wait
+		if d.charges[op.Index].startsTooShort() && !waitsForItself {
+			op.Action, op.Token = scripts.ActionKeep, micros(d.Wait)
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}
+
+func (d *Decision) keepBuckets(l *Limiter) {
+	if d.scratch = d.appendKeeps(d.scratch[:0]); len(d.scratch) > 0 {
+		if l.main.DoAll(&d.job, d.scratch, nil) != nil && l.failsLocally() {
+			_ = l.local.DoAll(&d.job, d.scratch, nil)
+		}
+	}
 }

@@ -88,7 +88,10 @@ func (s *Simulator) moveTo(at time.Time, t *Trial) {
 // maySettle reports whether the trials after this one must wait for its settlement.
 func (t *Trial) maySettle() bool {
 	for i, c := range t.Charges {
-		if c.Limit.spec.Algorithm == Concurrency || t.Cost != nil && (t.Cost(i) != c.Cost || c.Limit.script.Bans()) {
+		if c.Limit.spec.Algorithm == Concurrency || c.startsTooShort() {
+			return true
+		}
+		if t.Cost != nil && (t.Cost(i) != c.Limit.reserved(c.Cost) || !c.Limit.spec.CountLater && c.Limit.script.Bans()) {
 			return true
 		}
 	}
@@ -110,7 +113,7 @@ func (s *Simulator) finish(trials []Trial) error {
 	if d.scratch = d.scratch[:0]; last.Cost != nil {
 		d.settlements(nil, last.Cost)
 	}
-	s.add(d.appendReleases(d.scratch))
+	s.add(d.appendKeeps(d.appendReleases(d.scratch)))
 	return nil
 }
 

@@ -89,6 +89,8 @@ local function run_action(action, limit, k, b, cost, token)
     ban_if_empty(limit, k, b, cost)
   elseif action == ACTION_RENEW then
     limit.renew(k, cost, token)
+  elseif action == ACTION_KEEP then
+    limit.keep(k, token)
   elseif action == ACTION_ADD then
     limit.counts().add(k, cost, token)
   elseif action == ACTION_GRANT then

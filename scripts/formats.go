@@ -27,6 +27,7 @@ const (
 	ActionHistory    // attach a quota's rows to its history key
 	ActionList       // put an account in a page of the index, until the token's Unix second
 	ActionReadList   // attach a page of the index
+	ActionKeep       // remember a token bucket through the token's wait
 )
 
 // IsCharge reports whether the action is part of a request's admission.
@@ -94,7 +95,7 @@ var constants = map[string]any{
 	"OP_FORMAT": strconv.Quote(opFormat), "ANSWER_FORMAT": strconv.Quote(answerFormat),
 	"OP_SIZE": OpSize, "ALGORITHM_TOKEN_BUCKET": TokenBucket,
 	"ACTION_GIVE_REST": ActionGiveRest, "ACTION_GRANT": ActionGrant, "ACTION_HISTORY": ActionHistory,
-	"ACTION_LIST": ActionList, "ACTION_READ_LIST": ActionReadList,
+	"ACTION_KEEP": ActionKeep, "ACTION_LIST": ActionList, "ACTION_READ_LIST": ActionReadList,
 	"VERDICT_UNFINISHED": VerdictUnfinished, "VERDICT_REPEATED": VerdictRepeated,
 	"ATTACHMENT_FORMAT": strconv.Quote(attachmentFormat), "QUOTA_FORMAT": strconv.Quote(recordFormat + rowFormat[1:]),
 	"RECORD_FORMAT": strconv.Quote(recordFormat), "RECORD_SIZE": RecordSize, "ROW_FORMAT": strconv.Quote(rowFormat), "ROW_SIZE": RowSize,

@@ -7,6 +7,7 @@ local capacity, unit, gain, max_wait, shortfall = ...
 local size = capacity * unit
 
 -- A full bucket is better than a new one that starts short, so it is kept an hour.
+-- If its client was told to wait for longer, the Unix second until which it is kept follows the record.
 local keep_full = shortfall > 0 and 3600e6 or 0
 
 -- read returns the level, when the count started, the expiry, and whether the key needs writing
@@ -24,7 +25,7 @@ local function read(k)
   level = level - (now - time) * gain
   if level > 0 then
     return level, started, expiry, now + level / gain >= expiry * 1e6 -- the rate was lowered
-  elseif -level < keep_full * gain then
+  elseif -level < keep_full * gain or #value > RECORD_SIZE and now < unpack_at('<I4', value, RECORD_SIZE + 1) * 1e6 then
     return 0, now, expiry, false
   end
   return shortfall * unit, now, expiry, shortfall > 0
@@ -50,4 +51,13 @@ local function give(k, cost, stamp)
   end
 end
 
-return { try = try, take = put, give = give, clear = delete }
+local function keep(k, wait)
+  local value, second = values[k], floor((now + wait + keep_full) / 1e6)
+  if value and (#value == RECORD_SIZE or unpack_at('<I4', value, RECORD_SIZE + 1) < second) then
+    local spent, time, started, expiry = unpack_at(RECORD, value)
+    value, expiry = record(spent, time, started, expiry, second * 1e6)
+    put(k, value .. pack('<I4', second), expiry)
+  end
+end
+
+return { try = try, take = put, give = give, clear = delete, keep = keep }
