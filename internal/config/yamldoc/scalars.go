@@ -45,7 +45,16 @@ func (r *Report) Int(v Value, least, most, fallback int64) int64 {
 	return n
 }
 
-// Duration reads Go's forms (1h30m) and the periods of a rate (7d, 30 min).
+// ParseDuration reads Go's forms (1h30m) and the periods of a rate (7d, 30 min).
+func ParseDuration(text string) (time.Duration, bool) {
+	if d, err := time.ParseDuration(text); err == nil {
+		return d, true
+	}
+	rate, err := limit.ParseRate("1/" + text)
+	return rate.Period, err == nil && rate.Months == 0 && strings.ContainsAny(text, "0123456789")
+}
+
+// Duration reads what ParseDuration does.
 func (r *Report) Duration(v Value, least, fallback time.Duration) time.Duration {
 	if !v.Usable() {
 		return fallback
@@ -54,14 +63,10 @@ func (r *Report) Duration(v Value, least, fallback time.Duration) time.Duration 
 		r.Errorf(v, "%q has no unit: write %ss", v.Text, v.Text)
 		return fallback
 	}
-	d, err := time.ParseDuration(v.Text)
-	if err != nil {
-		rate, err := limit.ParseRate("1/" + v.Text)
-		if err != nil || rate.Months > 0 || !strings.ContainsAny(v.Text, "0123456789") {
-			r.Errorf(v, "%q is not a duration: write one such as 250ms, 30s, 15m, 1h30m or 7d", v.Text)
-			return fallback
-		}
-		d = rate.Period
+	d, ok := ParseDuration(v.Text)
+	if !ok {
+		r.Errorf(v, "%q is not a duration: write one such as 250ms, 30s, 15m, 1h30m or 7d", v.Text)
+		return fallback
 	}
 	if d < least {
 		r.Errorf(v, "%q is too short: use %s or more", v.Text, least)
