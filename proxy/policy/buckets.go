@@ -16,7 +16,7 @@ import (
 func (t *Table) Buckets(client string) Charges {
 	own := t.anonymous
 	for _, id := range append(strings.Split(client, partSeparator), client) {
-		if customer, ok := t.keys.Customer(identity.KeyIDNamed(id)); ok {
+		if customer, ok := t.keys.Customer(identity.KeyIDNamed(strings.TrimSpace(id))); ok {
 			own = t.planOf(customer)
 		}
 	}

@@ -65,6 +65,9 @@ func (p Per) lookup(text string, t *Table) []string {
 		return nil
 	}
 	parts := strings.SplitN(text, partSeparator, len(p))
+	for i := range parts {
+		parts[i] = strings.TrimSpace(parts[i])
+	}
 	payers := p[0].Lookup(parts[0], t)
 	for i := 1; i < len(p); i++ {
 		var longer []string
