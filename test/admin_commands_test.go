@@ -73,7 +73,7 @@ func TestAdminUsageAndResetCommands(t *testing.T) {
 
 func TestAdminCommandsReadOnlyTheAdminSection(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, demoOnly+"admin: {listen: 127.0.0.1:0, token: right}")
+	s := harness.Start(t, "limits: [{name: a, rate: 1/s}]\nroutes: [{backend: demo, limits: [a]}]\nadmin: {listen: 127.0.0.1:0, token: right}")
 	const unreadable = "api_keys: {}\ntls: {cert_file: no.pem, key_file: no.pem}\nredis: {url: '${UNSET}'}\nroutes: [{bakend: demo}]\n"
 	listen := "listen: '" + strings.TrimPrefix(s.AdminURL, "http://") + "'"
 	for _, c := range []struct{ admin, token, fault string }{

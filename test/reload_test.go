@@ -2,6 +2,7 @@ package test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -197,4 +198,32 @@ func TestABrokenConfigHoldsBackNoRevocation(t *testing.T) {
 		t.Errorf("got %d, then %d, and logged %s", before, after, line)
 	}
 	harness.Eventually(t, "the config's fault, again", func() bool { return strings.Count(s.Logs(), harness.ReloadFailed) == 2 })
+}
+
+func TestKeysThatKeepChangingHoldBackNoRevocation(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "api_keys: {}\nroutes: [{backend: demo, api_key: required}]",
+		harness.File("keys.yaml", "keys: [{id: acme, key: leaked}]"))
+	version := 0
+	harness.Eventually(t, "the revocation", func() bool {
+		version++
+		harness.WriteFile(t, filepath.Join(s.Dir, "keys.yaml"), fmt.Sprintf("keys: [{id: other, key: k%d}]", version))
+		return s.Get("/", "X-API-Key: leaked").Status == 401
+	})
+}
+
+func TestAPipeInAFilesPlaceHoldsUpNothing(t *testing.T) {
+	t.Parallel()
+	const config = "api_keys: {}\nroutes: [{path: %s, backend: demo}]"
+	s := harness.Start(t, fmt.Sprintf(config, "/old"), harness.File("keys.yaml", "keys: []"))
+	keys := filepath.Join(s.Dir, "keys.yaml")
+	if err := errors.Join(syscall.Mkfifo(keys+".new", 0o600), os.Rename(keys+".new", keys)); err != nil {
+		t.Fatal(err)
+	}
+	s.WaitLog("not a regular file")
+	s.Reload(fmt.Sprintf(config, "/new"))
+	expectSeries(t, s, "/new", 200)
+	if s.Signal(syscall.SIGTERM); s.Wait() != 0 {
+		t.Error("it did not exit with 0")
+	}
 }

@@ -32,12 +32,15 @@ type Bucket struct {
 
 // Usage is the answer to GET /api/clients/{client}.
 type Usage struct {
+	Subject
 	Buckets []Bucket `json:"buckets"`
-	Local   bool     `json:"local,omitzero"` // Redis is down, so the counts may be this instance's alone
+	Shared  []Bucket `json:"shared,omitzero"` // the buckets of everyone that refuse now
+	Local   bool     `json:"local,omitzero"`  // Redis is down, so the counts may be this instance's alone
 }
 
 // Reset is the answer to DELETE /api/clients/{client}.
 type Reset struct {
+	Subject
 	Cleared []Bucket `json:"cleared"` // as they were before
 	Kept    []Bucket `json:"kept"`    // quotas, which are cleared only when named
 }
@@ -65,16 +68,42 @@ func bucketRoutes(o Options) routes {
 type bucketHandlers Options
 
 func (h bucketHandlers) usage(r *http.Request) (Usage, error) {
-	charges, _, err := requestedCharges(h.Proxy.Table(), r)
+	table := h.Proxy.Table()
+	charges, _, err := requestedCharges(table, r)
 	if err != nil {
 		return Usage{}, err
 	}
 	buckets, err := readBuckets(charges, h.Limiter.Peek)
-	return Usage{buckets, !h.Limiter.Stats().Up}, err
+	if err != nil {
+		return Usage{}, err
+	}
+	u := Usage{Subject: h.describe(table, clientOf(r), slices.ContainsFunc(buckets, Bucket.Used)), Buckets: buckets}
+	if u.Kind != KindGlobal && !u.Exempt {
+		u.Shared = h.refusingEveryone(table)
+	}
+	for _, b := range u.Shared {
+		u.note("The limit %s, which everyone shares, refuses now. It belongs to the client global.", b.Limit)
+	}
+	if u.Local = !h.Limiter.Stats().Up; u.Local {
+		u.note("Redis is down: these may be the counts of that instance alone.")
+	}
+	return u, nil
+}
+
+func (h bucketHandlers) refusingEveryone(table *policy.Table) (refusing []Bucket) {
+	shared := slices.DeleteFunc(table.Buckets(string(KindGlobal)), func(c policy.Charge) bool { return c.Client != "" || c.Rule.Shadow })
+	buckets, _ := readBuckets(shared, h.Limiter.Peek) // the client's own buckets are worth showing without them
+	for _, b := range buckets {
+		if b.Refused {
+			refusing = append(refusing, b)
+		}
+	}
+	return refusing
 }
 
 func (h bucketHandlers) reset(r *http.Request) (Reset, error) {
-	charges, named, err := requestedCharges(h.Proxy.Table(), r)
+	table := h.Proxy.Table()
+	charges, named, err := requestedCharges(table, r)
 	if err != nil {
 		return Reset{}, err
 	}
@@ -91,25 +120,42 @@ func (h bucketHandlers) reset(r *http.Request) (Reset, error) {
 	if err != nil {
 		return Reset{}, err
 	}
-	cleared, err := readBuckets(toClear, h.Limiter.Reset)
+	cleared, err := h.clear(toClear, r.RemoteAddr)
+	if err != nil {
+		return Reset{}, fmt.Errorf("%w; this instance's own counts are cleared, so repeat the reset once Redis is back", err)
+	}
+	subject := h.describe(table, clientOf(r), slices.ContainsFunc(slices.Concat(cleared, kept), Bucket.Used))
+	if len(charges) == 0 || subject.unfounded {
+		return Reset{}, &ProblemError{Status: http.StatusNotFound, Detail: "there is no bucket to reset. " + strings.Join(subject.Notes, " ")}
+	}
+	return Reset{subject, cleared, kept}, nil
+}
+
+// clear resets the buckets, and logs what they held.
+func (h bucketHandlers) clear(charges policy.Charges, by string) ([]Bucket, error) {
+	cleared, err := readBuckets(charges, h.Limiter.Reset)
 	for _, b := range cleared {
 		if b.Used() {
 			// A warning, so that the record survives log.level: warn.
 			h.Log.Warn("bucket reset", zap.String("client", b.Client), zap.String("limit", b.Limit), zap.String("route", b.Route),
 				zap.Int64("capacity", b.Capacity), zap.Int64("remaining", b.Remaining), zap.Bool("banned", b.Banned),
-				zap.Float64("reset_seconds", b.ResetSeconds), zap.String("by", r.RemoteAddr))
+				zap.Float64("reset_seconds", b.ResetSeconds), zap.String("by", by))
 		}
 	}
-	if err != nil {
-		return Reset{}, fmt.Errorf("%w; this instance's own counts are cleared, so repeat the reset once Redis is back", err)
+	if err == nil {
+		for _, c := range charges {
+			h.Bans.Forget(c.Charge)
+		}
 	}
-	return Reset{cleared, kept}, nil
+	return cleared, err
 }
+
+func clientOf(r *http.Request) string { return strings.TrimSpace(r.PathValue("client")) }
 
 // requestedCharges returns the buckets of r's client; named says that ?limit=
 // narrowed them. The client's text may be a secret, so no error repeats it.
 func requestedCharges(table *policy.Table, r *http.Request) (charges policy.Charges, named bool, _ error) {
-	client := strings.TrimSpace(r.PathValue("client"))
+	client := clientOf(r)
 	if client == "" {
 		return nil, false, &ProblemError{Status: http.StatusBadRequest, Detail: "name a client: an address, a key's id or another per value"}
 	}

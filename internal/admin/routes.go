@@ -16,6 +16,7 @@ func guardedRoutes(o Options) []routes {
 	return []routes{
 		statusRoutes(o),
 		bucketRoutes(o),
+		blockRoutes(o),
 		customerRoutes(o),
 		{
 			"GET /debug/pprof/profile":   pprof.Profile,

@@ -1,5 +1,5 @@
 // Package admin is the operator's listener: health checks, Prometheus metrics,
-// the API behind `sluice usage` and `sluice reset`, and the dashboard.
+// the API behind commands such as `sluice usage` and `sluice block`, and the dashboard.
 package admin
 
 import (
@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"sluice/internal/bans"
+	"sluice/internal/blocks"
 	"sluice/internal/customers"
 	"sluice/internal/metrics"
 	"sluice/limit"
@@ -29,6 +31,8 @@ type Options struct {
 	Proxy     *proxy.Proxy     // with a table applied
 	Limiter   *limit.Limiter
 	Customers customers.Live
+	Blocks    *blocks.List
+	Bans      *bans.Tracker
 	Log       *zap.Logger
 
 	Collectors []prometheus.Collector // further metrics to serve

@@ -22,9 +22,11 @@ const tokenVariable = "SLUICE_ADMIN_TOKEN" //nolint:gosec // a variable's name
 
 const aboutClientAndAdmin = `
 
-CLIENT is an address, an API key's id, or the value of a header, query parameter
-or cookie that a limit counts by, either as sent or as the log shows it. The
-client "global" has the buckets that everyone shares.
+CLIENT is an address, an API key's id, or whatever else a limit counts by: a
+network, an ASN (AS64500), a country (DE), or a value as sent or as the log shows
+it. The client "global" has the buckets that everyone shares.` + aboutAdmin
+
+const aboutAdmin = `
 
 The command asks a running Sluice, at --admin or else at admin.listen of the
 config. The token is ` + tokenVariable + ` or else admin.token of the config.`
@@ -32,15 +34,13 @@ config. The token is ` + tokenVariable + ` or else admin.token of the config.`
 // adminFlags are the flags of the commands that call the admin API.
 type adminFlags struct {
 	*options
-	url    string
-	limits []string
-	json   bool
+	url  string
+	json bool
 }
 
-func addAdminFlags(cmd *cobra.Command, o *options, limitHelp string) *adminFlags {
+func addAdminFlags(cmd *cobra.Command, o *options) *adminFlags {
 	f := &adminFlags{options: o}
 	cmd.Flags().StringVar(&f.url, "admin", "", "the `URL` of the admin listener (default: from the config)")
-	cmd.Flags().StringArrayVar(&f.limits, "limit", nil, limitHelp)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the API's answer as JSON")
 	return f
 }

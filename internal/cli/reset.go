@@ -19,13 +19,14 @@ here and logged by the server.` + aboutClientAndAdmin,
 		Example: "  sluice reset 203.0.113.7\n  sluice reset acme --limit monthly",
 		Args:    cobra.ExactArgs(1),
 	}
-	flags := addAdminFlags(cmd, o, "clear only the limit of this `name`, even a quota; may be repeated")
+	flags, limits := addAdminFlags(cmd, o), cmd.Flags().StringArray("limit", nil, "clear only the limit of this `name`, even a quota; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.call(func(api admin.API) error {
-			reset, err := api.Reset(cmd.Context(), args[0], flags.limits)
+			reset, err := api.Reset(cmd.Context(), args[0], *limits)
 			if err != nil {
 				return err
 			}
+			printNotes(cmd, reset.Subject)
 			if flags.json {
 				return json.NewEncoder(cmd.OutOrStdout()).Encode(reset)
 			}

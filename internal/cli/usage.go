@@ -20,16 +20,14 @@ func newUsageCommand(o *options) *cobra.Command {
 		Example: "  sluice usage 203.0.113.7\n  sluice usage acme --limit monthly --json",
 		Args:    cobra.ExactArgs(1),
 	}
-	flags := addAdminFlags(cmd, o, "show only the limit of this `name`; may be repeated")
+	flags, limits := addAdminFlags(cmd, o), cmd.Flags().StringArray("limit", nil, "show only the limit of this `name`; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.call(func(api admin.API) error {
-			usage, err := api.Usage(cmd.Context(), args[0], flags.limits)
+			usage, err := api.Usage(cmd.Context(), args[0], *limits)
 			if err != nil {
 				return err
 			}
-			if usage.Local {
-				cmd.PrintErrln("Redis is down: these may be the counts of that instance alone.")
-			}
+			printNotes(cmd, usage.Subject)
 			if flags.json {
 				return json.NewEncoder(cmd.OutOrStdout()).Encode(usage)
 			}
@@ -37,6 +35,13 @@ func newUsageCommand(o *options) *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// printNotes goes to standard error, which leaves the output to the buckets.
+func printNotes(cmd *cobra.Command, subject admin.Subject) {
+	for _, note := range subject.Notes {
+		cmd.PrintErrln(note)
+	}
 }
 
 func printUsage(out columns, usage admin.Usage) error {

@@ -22,6 +22,8 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 	if s.stopping.Load() {
 		return errors.New("the shutdown has begun")
 	}
+	s.sharePasses(cfg) // before the first challenge is sent
+
 	if err := s.applyProxy(cfg); err != nil { // the one step that can fail, so it goes first
 		return err
 	}

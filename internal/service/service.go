@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"sluice/internal/admin"
+	"sluice/internal/bans"
+	"sluice/internal/blocks"
 	"sluice/internal/config"
 	"sluice/internal/logging"
 	"sluice/internal/metrics"
@@ -30,6 +33,12 @@ type service struct {
 	server   *server.Server
 	monitor  *metrics.Monitor
 	admin    *admin.Server // nil when off
+	blocks   *blocks.List
+	bans     *bans.Tracker
+
+	running       context.Context // ends at close
+	stopRunning   context.CancelFunc
+	sharingPasses bool
 
 	customers liveCustomers
 
@@ -50,10 +59,13 @@ func openService(cfg *config.Config, log logging.Log, level zap.AtomicLevel, ver
 	if err := s.openStore(cfg); err != nil {
 		return nil, err
 	}
-	s.proxy = proxy.New(s.limiter, s.log, s.monitor)
+	s.running, s.stopRunning = context.WithCancel(context.Background())
+	s.bans = bans.Track(s.running, s.limiter, s.log)
+	s.proxy = proxy.New(s.limiter, s.log, observers{s.monitor, s.bans})
 	s.customers = openCustomers(cfg, s.redis, s.log)
 	err := s.applyProxy(cfg)
 	if err == nil {
+		s.loadState(cfg)
 		err = s.listen(cfg)
 	}
 	if err != nil {
@@ -88,8 +100,8 @@ func (s *service) listen(cfg *config.Config) (err error) {
 	}
 	s.admin, err = admin.Listen(admin.Options{
 		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
-		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Customers: s.customers, Log: s.log,
-		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Listeners(s.server)},
+		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Customers: s.customers, Blocks: s.blocks, Bans: s.bans, Log: s.log,
+		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Blocks(s.blocks), metrics.Listeners(s.server)},
 	})
 	if err != nil {
 		return errors.Join(err, errors.New("choose another address with admin.listen in the config"))
@@ -112,6 +124,7 @@ func (s *service) serve() <-chan error {
 func (s *service) close() error {
 	s.applying.Lock()
 	defer s.applying.Unlock()
+	s.stopRunning()
 	s.proxy.Close()
 	s.customers.Close()
 	if s.redis != nil {
