@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"sluice/internal/bans"
 	"sluice/internal/customers"
 	"sluice/internal/metrics"
 	"sluice/proxy"
@@ -19,6 +20,8 @@ type Status struct {
 	Store     StoreStatus       `json:"store"`
 	Backends  []BackendStatus   `json:"backends"`
 	Customers *customers.Status `json:"customers,omitzero"`
+	Bans      bans.Summary      `json:"bans"`
+	Blocks    int               `json:"blocks"`
 	metrics.Snapshot
 }
 
@@ -84,6 +87,8 @@ func statusRoutes(o Options) routes {
 			Store:     StoreStatus(o.Limiter.Stats()),
 			Backends:  backendStatuses(o.Proxy),
 			Customers: customerStatus(o.Customers),
+			Bans:      o.Bans.Summary(),
+			Blocks:    len(o.Blocks.Blocks()),
 			Snapshot:  o.Monitor.Snapshot(),
 		}, nil
 	})}
