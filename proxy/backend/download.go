@@ -91,13 +91,13 @@ func (d *download) readBackend(p []byte) (int, error) {
 	if d.usage.BodySize += int64(n); d.copyTo != nil {
 		_, _ = d.copyTo.Write(p[:n]) // its failure would be no reason to fail the client
 	}
-	switch {
-	case err == nil:
+	switch err { //nolint:errorlint // a Reader returns io.EOF as it is
+	case nil:
 		if d.lastRead = time.Now(); d.unwatch == nil {
 			d.watchClient()
 		}
 		return n, nil
-	case err == io.EOF:
+	case io.EOF:
 		d.finish()
 	default:
 		d.noteBreak(err)

@@ -62,20 +62,21 @@ func (u *upload) Read(p []byte) (int, error) {
 	u.ifAttached(u.beforeRead)
 	start := time.Now()
 	n, err := u.readClient(p)
-	if err != nil && err != io.EOF {
+	ended := err == io.EOF //nolint:errorlint // a Reader returns it as it is
+	if err != nil && !ended {
 		u.fail(err)
 		return n, err
 	}
-	if err == io.EOF {
+	if ended {
 		u.complete.Store(true)
 	}
 	u.ifAttached(func(l *lease) {
-		if u.waited += time.Since(start); err == io.EOF {
+		if u.waited += time.Since(start); ended {
 			u.excused = u.waited
 		}
 		switch {
 		case l.conn != nil: // HTTP/1.1 watches its own writes, and then calls Close
-		case err == io.EOF:
+		case ended:
 			l.watchdog.Arm(u.settings.Timeout, nil)
 		default:
 			l.watchdog.Arm(u.settings.stallTimeout(), nil)
