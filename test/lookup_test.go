@@ -34,6 +34,14 @@ routes:
 
 var lookupKeys = harness.File("keys.yaml", "keys: [{id: acme, key: acme-key}, {id: 127.0.0.1, key: odd-key}]")
 
+// expectNote checks that a command succeeded, and said the text on standard error.
+func expectNote(t *testing.T, r harness.Result, text string) {
+	t.Helper()
+	if r.Code != 0 || !strings.Contains(r.Stderr, text) {
+		t.Errorf("got %+v, want a note with %q", r, text)
+	}
+}
+
 func TestLookUpsSayWhatTheTextWasTakenFor(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, lookupSite, lookupKeys)
@@ -68,7 +76,7 @@ func TestLookUpsSayWhatTheTextWasTakenFor(t *testing.T) {
 	}
 	adminSend(t, s, "/net", "X-Forwarded-For: 192.0.2.1", 200)
 	expectSeries(t, s, "/all", 200)
-	expectCommand(t, adminCommand(t, s, "usage", "acme"), 0, "The limit all, which everyone shares, refuses now")
+	expectNote(t, adminCommand(t, s, "usage", "acme"), "The limit all, which everyone shares, refuses now")
 	expectCommand(t, adminCommand(t, s, "reset", "192.0.2.999"), 1, "not a valid one")
 }
 
@@ -91,7 +99,7 @@ func TestUsageIsNotGuessedWhileRedisIsDown(t *testing.T) {
 	adminSend(t, s, "/usage", "X-API-Key: acme-key", 200)
 	server.Kill()
 	adminSend(t, s, "/usage", "X-API-Key: acme-key", 503, 503)
-	expectCommand(t, adminCommand(t, s, "usage", "acme"), 0, "Redis is down")
+	expectNote(t, adminCommand(t, s, "usage", "acme"), "Redis is down")
 }
 
 func TestEachBanIsLoggedOnceAndListed(t *testing.T) {

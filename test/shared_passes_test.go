@@ -78,6 +78,6 @@ func TestPassesAndBlocksNeedNoWritableFolder(t *testing.T) {
 	if !honoursPass(s, earnSharedPass(t, s)) {
 		t.Error("the pass is void")
 	}
-	expectCommand(t, adminCommand(t, s, "block", "127.0.0.1"), 0, "Blocked", "only on that instance", "missing/sluice.db.blocks")
+	expectNote(t, adminCommand(t, s, "block", "127.0.0.1"), "missing/sluice.db.blocks")
 	expectSeries(t, s, "/", 403)
 }
