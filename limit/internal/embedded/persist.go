@@ -42,7 +42,7 @@ func (s *Store) Persist(path string) error {
 	if err != nil {
 		return err
 	}
-	s.locked(func() { s.space.Track(script.IsQuota) })
+	s.locked(func() { s.space.Track(script.IsSaved) })
 	s.saver = &saver{store: s, file: file, path: path, stop: make(chan struct{}), stopped: make(chan error, 1)}
 	go s.saver.run()
 	return nil

@@ -23,7 +23,7 @@ func (s *Store) Saved(yield func(keyspace.Record) bool) {
 	for position, _ := s.Size(); position > 0; some = some[:0] {
 		s.locked(func() {
 			for end := max(0, position-recordsAtOnce); position > end; position-- {
-				if r, ok := s.space.RecordAt(position-1, script.IsQuota); ok {
+				if r, ok := s.space.RecordAt(position-1, script.IsSaved); ok {
 					some = append(some, r)
 				}
 			}
