@@ -83,7 +83,7 @@ var usageScenarios = map[string]func(t *testing.T, r *rig, client string){
 		d.Settle(func(int) int64 { return 2 })
 		equal(t, "history", r.history(t, client), "Jan 15 to Jan 16: 2 of 9")
 	},
-	"a change of period and back loses nothing": func(t *testing.T, r *rig, client string) {
+	"a change of period and back loses nothing": func(t *testing.T, r *rig, _ string) {
 		for _, isMetered := range []bool{true, false} {
 			for _, pause := range []time.Duration{0, time.Hour} {
 				month := Charge{Limit: quotaOf(t, "100/month"), Client: newClient(), Cost: 7, Metered: isMetered}

@@ -41,11 +41,12 @@ func (s *Space) write(id uint64, e *entry, offset int, value string) {
 	if end > len(b) {
 		// Within the entry's own array this allocates nothing.
 		b = append(b, make([]byte, end-len(b))...)
-		if end <= inlineSize {
+		switch {
+		case end <= inlineSize:
 			e.size = uint8(end)
-		} else if e.pinned {
+		case e.pinned:
 			s.pinned[id], e.size = b, isLarge
-		} else {
+		default:
 			s.dropLarge(id, e)
 			s.strings[id], e.size = b, isLarge
 			s.largeBytes += cap(b) + largeOverhead
