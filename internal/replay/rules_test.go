@@ -64,6 +64,10 @@ func TestCountOnFollowsTheLoggedStatus(t *testing.T) {
 	report := replayTexts(t, yaml, strings.Repeat(ownLine(200, ""), 30)+ownLine(404, "")+ownLine(200, "")+ownLine(404, "")+ownLine(200, ""))
 	equal(t, "refused and burst", []int64{report.Refused, report.Limits[0].SmallestBurst.All}, []int64{1, 3})
 
+	later := combined("192.0.2.7", 59, "a", "")
+	banned := replayTexts(t, oneLimit("rate: 1/s, burst: 2, count_on: [404], ban: 1h"), strings.Repeat(ownLine(404, ""), 2)+later)
+	equal(t, "banned", banned.Limits[0].Banned, 1)
+
 	layout, _ := logformat.ParseLayout(`$remote_addr $msec "$request"`)
 	log := accesslog.Log{Reader: strings.NewReader(`192.0.2.7 1772463845.250 "GET / HTTP/1.1"`), Layout: layout}
 	statusless, err := Run(t.Context(), Options{Table: loadTable(t, yaml), Logs: []accesslog.Log{log}})
