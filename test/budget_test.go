@@ -46,7 +46,11 @@ func TestFloodCannotExhaustMemory(t *testing.T) {
 					release = flood(t, s.Addr, byFloodSize(h.few, h.many), source, h.hold)
 				}
 			})
-			if *fullFloods && s.peakMB() >= 500 {
+			mostMB := 500
+			if h.name == "idle" { // 16,000 goroutines keep their requests' stacks until collections shrink them
+				mostMB = 600
+			}
+			if *fullFloods && s.peakMB() >= mostMB {
 				t.Errorf("the process took %d MB", s.peakMB())
 			}
 			release()

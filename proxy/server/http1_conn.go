@@ -13,6 +13,11 @@ const readAhead = 4 << 10
 // a charge of their own. Most requests are like that, and its handler charges for it anyway.
 const usualHeaderLines = 40
 
+// manyHeaderLines is more than ordinary clients send. An unfinished block that has
+// more is charged at once for the most that it can become. So a flood of such blocks is
+// closed before net/http has spent time and memory on parsing all of them.
+const manyHeaderLines = 200
+
 // http2Preface is how a client starts HTTP/2 without TLS (RFC 9113, section 3.4).
 const http2Preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
@@ -24,6 +29,8 @@ type http1Conn struct {
 	conn    *conn
 	lines   lineScanner
 	charged int64 // the cost that the account has for unfinished headers
+	// manyHeaders is set while the unfinished block has more than manyHeaderLines.
+	manyHeaders bool
 
 	// prefaceLeft is what must still come for this to be HTTP/2 after all.
 	// It is empty once that is settled.
@@ -57,6 +64,7 @@ func (c *http1Conn) Read(p []byte) (int, error) {
 	c.conn.buffered.clear()
 	c.matchPreface(p[:n])
 	finished := c.lines.scan(p[:n])
+	c.manyHeaders = finished == 0 && c.lines.count > manyHeaderLines && !c.conn.inRequest.Load()
 	if c.lines.sawContentLength {
 		c.conn.sawContentLength.Store(true)
 	}
@@ -74,10 +82,13 @@ func (c *http1Conn) Read(p []byte) (int, error) {
 // from the read-ahead. It reports false if the connection has had to close.
 func (c *http1Conn) chargeHeaders(finishedLines int) (open bool) {
 	var cost int64
-	if c.conn.inRequest.Load() {
+	switch {
+	case c.conn.inRequest.Load():
 		const shortestField = len("a:\n")
 		c.lines.count, c.lines.size = min(c.lines.count, readAhead/shortestField), min(c.lines.size, readAhead)
-	} else if c.lines.size > 0 || finishedLines > usualHeaderLines {
+	case c.manyHeaders:
+		cost = maxHeaderCost
+	case c.lines.size > 0 || finishedLines > usualHeaderLines:
 		cost = min(headerCost(c.lines.count+finishedLines, c.lines.size), maxHeaderCost)
 	}
 	change := cost - c.charged

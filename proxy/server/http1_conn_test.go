@@ -109,6 +109,9 @@ func TestHeadersAreChargedWhileUnfinishedAndBodiesAreNot(t *testing.T) {
 		if got := say("GET / HTTP/1.1\r\nHost: x\r\n\r\nGET / HTTP/1.1\r\nHost: x\r\n"+fields) - idle; got < 600*headerFieldCost {
 			t.Errorf("600 unfinished headers cost %d", got)
 		}
+		if got := say(fields) - idle; got != maxHeaderCost {
+			t.Errorf("headers that keep coming cost %d", got)
+		}
 		if got := say("\r\n"); got != idle {
 			t.Errorf("%d is used after the request, and %d before", got, idle)
 		}

@@ -19,11 +19,16 @@ const cleanupTime = 500 * time.Millisecond
 // enforce has connections closed if a resource is over its limit, and reports whether
 // one was. It waits for that, so that a flood cannot grow faster than it is closed.
 func (b *Budget) enforce() (wasOver bool) {
-	if b.excess(Descriptors) <= 0 && b.excess(Memory) <= 0 {
-		return false
+	// A round that is already running has ranked the connections without the caller's
+	// latest charge. The one after it has not.
+	for range 2 {
+		if b.excess(Descriptors) <= 0 && b.excess(Memory) <= 0 {
+			break
+		}
+		<-b.startEvicting()
+		wasOver = true
 	}
-	<-b.startEvicting()
-	return true
+	return wasOver
 }
 
 // startEvicting starts a round of evictions unless one is running, and returns a channel
