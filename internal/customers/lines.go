@@ -34,20 +34,27 @@ func (l *lines) add(text string) uint32 {
 	return n
 }
 
-// set replaces a line, and empties its old block once half of that is unused.
+// set replaces a line.
 func (l *lines) set(n uint32, text string) {
-	old := l.spans[n]
+	old, open := l.spans[n], uint32(len(l.blocks)-1)
 	l.spans[n] = l.write(n, text)
-	b := l.blocks[old.block]
-	if b.unused += int(old.to - old.from); b.unused <= b.text.Len()/2 || int(old.block) == len(l.blocks)-1 {
+	l.blocks[old.block].unused += int(old.to - old.from)
+	l.compact(old.block)
+	l.compact(open) // it may have been filled just now
+}
+
+// compact moves the lines out of a full block of which half is unused, and drops it.
+func (l *lines) compact(at uint32) {
+	b := l.blocks[at]
+	if b == nil || b.unused <= b.text.Len()/2 || int(at) == len(l.blocks)-1 {
 		return
 	}
-	for _, other := range b.lines {
-		if l.spans[other].block == old.block {
-			l.spans[other] = l.write(other, l.get(other))
+	for _, n := range b.lines {
+		if l.spans[n].block == at {
+			l.spans[n] = l.write(n, l.get(n))
 		}
 	}
-	l.blocks[old.block] = nil
+	l.blocks[at] = nil
 }
 
 func (l *lines) write(n uint32, text string) span {
