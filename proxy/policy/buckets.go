@@ -14,10 +14,10 @@ import (
 // with several sources it is their values, with commas between them. The
 // buckets that everyone shares belong to "global".
 func (t *Table) Buckets(client string) Charges {
-	own := t.anonymous
+	own, periodStart := t.anonymous, ""
 	for _, id := range append(strings.Split(client, partSeparator), client) {
 		if customer, ok := t.keys.Customer(identity.KeyIDNamed(strings.TrimSpace(id))); ok {
-			own = t.planOf(customer)
+			own, periodStart = t.planOf(customer), customer.PeriodStart
 		}
 	}
 	list := t.newBucketList(func(r *Rule) []string {
@@ -26,6 +26,7 @@ func (t *Table) Buckets(client string) Charges {
 		}
 		return r.naming.lookup(client, t)
 	})
+	list.periodStart = periodStart
 	list.addPlan(own, func(*Rule) bool { return true })
 	list.addRoutes(own, func(*Rule) bool { return true })
 	for i := range t.config.Plans { // an address may have used any plan's key
@@ -39,6 +40,7 @@ func (t *Table) Buckets(client string) Charges {
 func (t *Table) KeyBuckets(r *request.Request, m *Match) Charges {
 	own := t.planOf(m.Customer)
 	list := t.newBucketList(func(rule *Rule) []string { return []string{rule.naming.payer(r, &m.Client)} })
+	list.periodStart = m.Customer.PeriodStart
 	list.addPlan(own, func(r *Rule) bool { return !r.Shadow })
 	list.addRoutes(own, func(r *Rule) bool { return r.perKey && !r.Shadow })
 	return list.charges
@@ -50,6 +52,8 @@ type bucketList struct {
 	payers  func(*Rule) []string
 	charges Charges
 	seen    map[bucketName]bool
+
+	periodStart string // the customer's, if any
 }
 
 type bucketName struct{ limit, scope string }
@@ -80,6 +84,7 @@ func (l *bucketList) addRoutes(p *Plan, wanted func(*Rule) bool) {
 
 func (l *bucketList) add(r *Rule, route *Route) {
 	c := r.chargeOn(route)
+	c.Limit = r.limitFrom(l.periodStart)
 	name := bucketName{r.Name, c.Scope}
 	if l.seen[name] {
 		return

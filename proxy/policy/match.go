@@ -189,6 +189,8 @@ func (m *Match) charge(r *request.Request, rule *Rule, route *Route) {
 	}
 	if pass := m.Client.Pass.Name; rule.Challenge && pass != "" {
 		c.WithoutPass, c.Client, c.Metered = c.Client, pass, false
+	} else {
+		c.Limit = rule.limitFrom(m.Customer.PeriodStart)
 	}
 	m.Charges = append(m.Charges, c)
 }
