@@ -11,35 +11,29 @@ const (
 	// pollInterval is the pause between two looks at the log. Polling needs no
 	// blocking read or subscription, which proxies for Redis may lack.
 	pollInterval = 200 * time.Millisecond
-	// reminderInterval is how often a trouble that lasts is logged again.
-	reminderInterval = time.Minute
 )
 
-// follow keeps the copy current until ctx ends. It calls tried after each attempt to catch up.
-func (l *Live) follow(ctx context.Context, tried func()) {
+// follow keeps the copy current until ctx ends. It calls settled once a start need wait no longer.
+func (l *Live) follow(ctx context.Context, settled func()) {
 	defer close(l.stopped)
-	var down, lost, waiting, withoutPlan trouble
+	var first firstCopy
+	var log troubles
 	for {
 		p, err := l.catchUp(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		l.up.Store(err == nil)
-		if err == nil {
+		if l.up.Store(err == nil); err == nil {
 			l.noteLoss(ctx)
-			if !p.lost && !l.Index().Ready() {
-				l.Index().SetReady()
-				l.log.Info("customers loaded", zap.Int("customers", l.Status().Count))
-			}
 		}
-		s := l.Status()
-		down.report(l.log, err != nil, describeOutage(s.Ready), "customers are followed in Redis again", zap.Error(err))
-		lost.report(l.log, s.Lost > 0, `Redis has lost customers; this instance serves its own copy: run "sluice customers restore" before it stops`,
-			"Redis has all customers again", zap.Int("lost", s.Lost))
-		waiting.report(l.log, !s.Ready && p.lost, `Redis has lost customers that another instance has; keys get 503 here until "sluice customers restore" is run there`, "")
-		withoutPlan.report(l.log, s.WithoutPlan > 0, "some customers have a plan that the config lacks, and get 503: define it, or give them another",
-			"every customer has a plan again", zap.Int("customers", s.WithoutPlan))
-		tried()
+		if !l.Index().Ready() && first.trusted(time.Now(), p, err) {
+			l.Index().SetReady()
+			l.log.Info("customers loaded", zap.Int("customers", l.Status().Count))
+		}
+		log.report(l.log, l.Status(), p, err)
+		if l.Index().Ready() || err != nil || p.lost {
+			settled()
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -48,11 +42,31 @@ func (l *Live) follow(ctx context.Context, tried func()) {
 	}
 }
 
-func describeOutage(ready bool) string {
-	if ready {
-		return "cannot follow the customers in Redis; this instance serves its own copy"
+// The times that other instances get to say that Redis has lost customers.
+const (
+	waitIfEmpty     = 2 * pollInterval
+	waitAfterOutage = 3 * time.Second // they may have to connect again first
+)
+
+// firstCopy decides when an instance may take what Redis holds for all customers.
+// Redis cannot tell that it has lost any: only an instance with an older copy can.
+type firstCopy struct {
+	since time.Time // of the attempts that have caught up
+	wait  time.Duration
+}
+
+func (f *firstCopy) trusted(now time.Time, p progress, err error) bool {
+	if err != nil {
+		f.since, f.wait = time.Time{}, waitAfterOutage
+		return false
 	}
-	return "cannot read the customers from Redis; keys get 503 until it can"
+	if f.since.IsZero() {
+		f.since = now
+	}
+	if p.empty {
+		f.wait = max(f.wait, waitIfEmpty)
+	}
+	return !p.lost && now.Sub(f.since) >= f.wait
 }
 
 func (l *Live) catchUp(ctx context.Context) (p progress, err error) {
@@ -69,19 +83,4 @@ func (l *Live) noteLoss(ctx context.Context) {
 		_, _ = call(ctx, l.replica.conn, "lost", now > 0) // the mark is renewed by each step, and lapses by itself
 	}
 	l.lost.Store(now)
-}
-
-// A trouble is logged when it starts, every reminderInterval while it lasts, and when it ends.
-type trouble struct{ logged time.Time }
-
-func (t *trouble) report(log *zap.Logger, present bool, message, ended string, fields ...zap.Field) {
-	switch {
-	case present && time.Since(t.logged) >= reminderInterval:
-		t.logged = time.Now()
-		log.Error(message, fields...)
-	case !present && !t.logged.IsZero():
-		if t.logged = (time.Time{}); ended != "" {
-			log.Info(ended)
-		}
-	}
 }

@@ -31,8 +31,8 @@ func Follow(conn *redisconn.Conn, plans customers.Plans, log *zap.Logger) *Live 
 	ctx, stop := context.WithCancel(context.Background())
 	l := &Live{replica: newReplica(conn), log: log, stop: stop, stopped: make(chan struct{})}
 	l.SetPlans(plans)
-	waiting, tried := context.WithTimeout(ctx, firstCopyWait)
-	go l.follow(ctx, tried)
+	waiting, settled := context.WithTimeout(ctx, firstCopyWait)
+	go l.follow(ctx, settled)
 	<-waiting.Done()
 	return l
 }

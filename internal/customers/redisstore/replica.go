@@ -32,6 +32,7 @@ func newReplica(conn *redisconn.Conn) *replica {
 type progress struct {
 	caughtUp bool // the copy has all that Redis had
 	lost     bool // some instance has changes that Redis lacks
+	empty    bool // Redis has never stored a customer
 }
 
 // step reads the next changes and, while a scan is under way, its next page. So
@@ -61,7 +62,7 @@ func (r *replica) step(ctx context.Context, sayLost bool) (progress, error) {
 		r.startScan(next.head)
 		return progress{}, errIncomplete
 	}
-	return progress{caughtUp: true, lost: next.lost}, nil
+	return progress{caughtUp: true, lost: next.lost, empty: next.count == 0}, nil
 }
 
 var errIncomplete = customers.Errorf(customers.ErrUnavailable, "Redis gave only a part of its customers, as it can in a failover: try again")
