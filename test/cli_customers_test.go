@@ -43,7 +43,7 @@ func TestCustomerCommandsNeedNoServer(t *testing.T) {
 func TestCheckWarnsOfAnIDWithTwoPlans(t *testing.T) {
 	t.Parallel()
 	run := commandsIn(t, paidConfig(""), "keys:\n  - {id: beta, plan: free, key: a}\n  - {id: beta, plan: pro, key: b}\n")
-	expectCommand(t, run("", "check"), 0, "warning: keys.yaml:2: plan: this id has another plan on line 3")
+	expectParts(t, run("", "check").Stderr, "warning: keys.yaml:2: plan: this id has another plan on line 3")
 	expectCommand(t, run("", "explain", "GET", "/", "-H", "X-API-Key: a"), 0, "free")
 }
 

@@ -5,11 +5,13 @@ package test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"sluice/internal/admin"
 	"sluice/test/harness"
@@ -92,9 +94,10 @@ func (s paidSite) use(key admin.NewKey, path string, status int) harness.Respons
 	return r
 }
 
+// await asks at usage_path, which spends no quota.
 func (s paidSite) await(key admin.NewKey, status int) {
 	s.t.Helper()
-	harness.Eventually(s.t, fmt.Sprint("status ", status), func() bool { return s.Get("/", "X-API-Key: "+key.Key).Status == status })
+	harness.Eventually(s.t, fmt.Sprint("status ", status), func() bool { return s.Get("/usage", "X-API-Key: "+key.Key).Status == status })
 }
 
 // run runs a command with the instance's config, and the address that its admin listener got.
@@ -134,7 +137,7 @@ func customersLife(t *testing.T, a, b paidSite) {
 	expectLeft(t, a.use(first, "/", 200), "monthly", 99)
 
 	a.api("PATCH", path, `{"plan": "pro", "limits": [{"name": "key-rate", "burst": 700}, {"name": "reports", "burst": 9}]}`, 200)
-	expectParts(t, a.use(first, "/", 200).Header.Get("RateLimit"), `"monthly";r=4998`)
+	expectLeft(t, a.use(first, "/", 200), "monthly", 4998)
 	expectLeft(t, a.use(first, "/reports", 200), "reports", 7) // the request before did not meet it
 	expectParts(t, a.use(first, "/usage", 200).Body, "700 at once", "9 at once")
 
@@ -227,7 +230,7 @@ func TestBadCustomerRequestsNameTheFieldAndChangeNothing(t *testing.T) {
 		}
 
 		s.Reload(strings.Replace(paidConfig(store), ", token: s3cret", "", 1))
-		s.api("GET", "customers/acme", "", 200)
+		harness.Eventually(t, "reading without a token", func() bool { return s.Get(s.AdminURL+"/api/customers/acme").Status == 200 })
 		for _, call := range []string{"PUT ", "PATCH ", "DELETE ", "POST /keys", "DELETE /keys/0"} {
 			method, rest, _ := strings.Cut(call, " ")
 			expectParts(t, s.api(method, "customers/acme"+rest, "{}", 403), "admin.token")
@@ -253,4 +256,22 @@ func TestCustomersAreListedInPages(t *testing.T) {
 	if want := []string{"a-shop of 3", "b-Shop of 3", "shop of 3"}; !slices.Equal(ids, want) {
 		t.Errorf("got %q, want %q", ids, want)
 	}
+}
+
+func TestPeriodStartMovesACustomersMonth(t *testing.T) {
+	t.Parallel()
+	s := startReadyPaid(t, paidConfig(""))
+	key := s.signUp("acme")
+	today := time.Now().UTC().Truncate(24 * time.Hour)
+	end := today.AddDate(0, 0, 10)
+	for end.Day() == 1 || end.Day() > 28 {
+		end = end.AddDate(0, 0, 1)
+	}
+	s.api("PATCH", "customers/acme", fmt.Sprintf(`{"period_start": "2020-01-%02d"}`, end.Day()), 200)
+	expectLeft(t, s.use(key, "/", 200), "monthly", 99)
+	own := decoded[admin.Usage](t, s.api("GET", "clients/acme?limit=monthly", "", 200)).Buckets[0]
+	if off := time.Until(end).Seconds() - own.ResetSeconds; own.Remaining != 99 || math.Abs(off) > 600 {
+		t.Errorf("got %+v, want 99 left until %s", own, end)
+	}
+	expectParts(t, s.use(key, "/usage", 200).Body, `"remaining":99`)
 }
