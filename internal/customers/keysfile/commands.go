@@ -88,8 +88,8 @@ func (f File) RevokeKeys(_ context.Context, id string) (done customers.Revocatio
 
 // Import changes the file in one step.
 func (f File) Import(ctx context.Context, from *customers.Index, replace bool) (counts customers.Imported, err error) {
-	_, err = f.edit(func(d *document) (c changes, _ error) {
-		// Unlike d, this needs the file's variables, without which keys cannot be compared.
+	_, err = f.edit(func(*document) (c changes, _ error) {
+		// Unlike the document, this needs the file's variables, without which keys cannot be compared.
 		stored, err := f.Load(ctx)
 		if err != nil {
 			return c, err

@@ -36,9 +36,11 @@ func onPlan(id, plan string) entry { return entry{id: id, line: id + "\t" + plan
 
 func catchUp(t *testing.T, r *replica) {
 	t.Helper()
-	for p, err := (progress{}), error(nil); !p.caughtUp; {
-		p, err = r.step(t.Context(), false)
-		must(t, err)
+	for {
+		p, err := r.step(t.Context(), false)
+		if must(t, err); p.caughtUp {
+			return
+		}
 	}
 }
 

@@ -106,9 +106,9 @@ func (s Store) Import(ctx context.Context, from *customers.Index, replace bool) 
 	if err != nil {
 		return customers.Imported{}, err
 	}
-	entries := make([]entry, len(writes))
-	for i, w := range writes {
-		entries[i] = entry{id: w.ID, line: w.Line}
+	entries := make([]entry, 0, len(writes))
+	for _, w := range writes {
+		entries = append(entries, entry{id: w.ID, line: w.Line})
 	}
 	if lost { // what is unchanged in Redis may differ in an instance's copy
 		for id, line := range from.Lines() {
