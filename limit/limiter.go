@@ -46,8 +46,9 @@ type Limiter struct {
 	remembered, fallbacks atomic.Uint64
 	uncountedLogged       uint64
 
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+	moveEnded chan struct{} // see startMove
 }
 
 // Open starts a Limiter. A Redis that is down is not an error: OnFailure applies
@@ -62,13 +63,13 @@ func Open(o Options) (*Limiter, error) {
 		o.Clock = time.Now
 	}
 	l := &Limiter{
-		clock: o.Clock, log: log, storeName: "embedded", refusals: refusals.New(),
+		clock: o.Clock, log: log, storeName: "embedded", stateFile: o.StateFile, refusals: refusals.New(),
 		embedded: embedded.New(o.Clock, o.Log, o.bounds), leases: leases{held: map[float64]lease{}},
 	}
 	local := batch.New(batch.Options{Runner: l.embedded, Clock: o.Clock, Counters: &l.counters})
 	l.local = &batch.Store{BatcherFor: func(script.Tag) *batch.Batcher { return local }}
 	if o.Redis == nil {
-		l.main, l.stateFile = l.local, o.StateFile
+		l.main = l.local
 	} else if err := l.openRedis(o); err != nil {
 		log.Close()
 		return nil, err
@@ -82,6 +83,7 @@ func Open(o Options) (*Limiter, error) {
 		l.every(ctx, 250*time.Millisecond, l.repay)
 		l.every(ctx, 10*time.Second, l.logUncounted)
 		l.every(ctx, 250*time.Millisecond, l.listAgain)
+		l.moveEnded = l.startMove(ctx)
 	}
 	return l, nil
 }
@@ -105,7 +107,7 @@ func (l *Limiter) every(ctx context.Context, interval time.Duration, work func()
 // if a quota needs it, and has the store asked again about remembered refusals.
 func (l *Limiter) Prepare(limits []*Limit) error {
 	isQuota := func(l *Limit) bool { return l.spec.Algorithm == Quota }
-	if l.stateFile != "" && slices.ContainsFunc(limits, isQuota) {
+	if l.redis == nil && l.stateFile != "" && slices.ContainsFunc(limits, isQuota) {
 		if err := l.embedded.Persist(l.stateFile); err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ import (
 // store that lasts as long as the process.
 type Options struct {
 	Redis     *RedisOptions    // nil for the embedded store
-	StateFile string           // where the embedded store saves quota counts; empty for nowhere
+	StateFile string           // where the embedded store saves quota counts, from which they move to Redis; empty for nowhere
 	Log       *zap.Logger      // optional
 	Clock     func() time.Time // the embedded store's clock; by default time.Now
 

@@ -51,10 +51,9 @@ func (l *Limiter) logUncounted() {
 
 func (l *Limiter) closeRedis() {
 	l.repay()
+	awaitMove(l.moveEnded)
+	l.saveOwed()
 	l.logUncounted()
-	if units := l.owed.Clear(); units > 0 {
-		l.log.Warn("quota spent while redis was down goes uncounted", zap.Int64("units", units))
-	}
 	l.redis.Close()
 	if l.ownConn != nil {
 		l.ownConn.Close()

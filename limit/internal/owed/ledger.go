@@ -153,12 +153,15 @@ func (l *Ledger) Repay(store *batch.Store) {
 	}
 }
 
-// Clear drops all debts, and returns the quota units that Redis will never count.
-func (l *Ledger) Clear() (units int64) {
+// TakeUnits empties the Ledger, and returns the ops that add units, with their sum. Refunds
+// mean nothing outside Redis, so they go uncounted.
+func (l *Ledger) TakeUnits() (adds []script.Op, units int64) {
 	for _, op := range l.take(func(script.Tag) bool { return true }) {
-		if op.Action == scripts.ActionAdd {
-			units += max(op.Cost, 0)
+		if op.Action == scripts.ActionAdd && op.Cost > 0 {
+			adds, units = append(adds, op), units+op.Cost
+		} else if op.Limit.Algorithm == scripts.Quota {
+			l.noteUncounted(op.Cost)
 		}
 	}
-	return units
+	return adds, units
 }

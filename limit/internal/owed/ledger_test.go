@@ -33,12 +33,14 @@ func TestUnitsOfOnePeriodAreSummed(t *testing.T) {
 	l.AddUnits(op, 5, hour.Add(time.Minute))
 	l.AddUnits(op, 7, hour)
 	equal(t, "a refund from the past period", l.AddUnits(op, -100, hour.Add(-time.Minute)), false)
-	equal(t, "units", l.Clear(), 12)
+	_, units := l.TakeUnits()
+	equal(t, "units", units, 12)
 
 	op.Metered, op.Limit.Algorithm = true, scripts.Quota
 	l.AddUnits(op, 100, hour.Add(-time.Minute))
 	l.AddUnits(op, 5, hour.Add(time.Minute))
-	equal(t, "a metered client's units of both periods", l.Clear(), 105)
+	_, units = l.TakeUnits()
+	equal(t, "a metered client's units of both periods", units, 105)
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
