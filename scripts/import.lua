@@ -111,7 +111,7 @@ local function place(row)
 end
 
 for _, row in ipairs(kind == 'quota' and { read_count(value) } or read_rows(value)) do
-  local receipt = find(receipts, function(r) return r.stamp == row.stamp and r.kind == row.kind end)
+  local receipt = find(receipts, function(r) return r.stamp == row.stamp and r.to == row.to end)
   local before = receipt or { used = 0, granted = 0, excused = 0 }
   local differs = row.used ~= before.used or row.granted ~= before.granted or row.excused ~= before.excused
   if differs and (row.kept == 1 or row.to > now) then
