@@ -63,7 +63,14 @@ func Source() string {
 	}
 	b.WriteString("end\nlocal made\nlocal function actions()\nmade = made or (function()\n")
 	b.WriteString(file("ban") + file("accounts") + file("actions") + "end)()\nreturn made\nend\n" + file("driver"))
-	return regexp.MustCompile(`\b[A-Z_]+\b`).ReplaceAllStringFunc(b.String(), func(name string) string {
+	return withConstants(b.String())
+}
+
+// Import returns the script that adds a state file's keys to Redis.
+func Import() string { return withConstants(file("import")) }
+
+func withConstants(source string) string {
+	return regexp.MustCompile(`\b[A-Z_]+\b`).ReplaceAllStringFunc(source, func(name string) string {
 		if value, ok := constants[name]; ok {
 			return fmt.Sprint(value)
 		}
