@@ -4,7 +4,6 @@ package test
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 
 	"sluice/test/harness"
@@ -26,14 +25,6 @@ func spendBoth(t *testing.T, s *harness.Sluice, left int) {
 	r := s.Get("/", "X-API-Key: secret")
 	expectLeft(t, r, "by-ip", left)
 	expectLeft(t, r, "by-key", left)
-}
-
-func stopCleanly(t *testing.T, s *harness.Sluice) {
-	t.Helper()
-	s.Signal(syscall.SIGTERM)
-	if code := s.Wait(); code != 0 {
-		t.Fatalf("exit code %d", code)
-	}
 }
 
 // spentAlone returns a folder whose state file has 19 units of both quotas.
