@@ -38,6 +38,9 @@ func TestPlannedFailoverLosesNoCharge(t *testing.T) {
 	harness.Eventually(t, "both instances to subscribe", func() bool {
 		return strings.Count(s.Monitor.Client.ClientList(t.Context()).Val(), " sub=1") == 4
 	})
+	// After a full sync, a master sends nothing more until the replica's first acknowledgement.
+	orderRedis(t, s.Master, "set", "replicated", 1)
+	harness.Eventually(t, "the replica to follow", func() bool { return s.Replica.Client.Exists(t.Context(), "replicated").Val() == 1 })
 	stop := steadyLoad(t, fleet...)
 	orderRedis(t, s.Monitor, "sentinel", "failover", redistest.MasterName)
 	for _, instance := range fleet {

@@ -33,9 +33,10 @@ type reserve struct {
 func (r *reserve) resize(size int) {
 	r.mu.Lock()
 	r.size = size
-	r.mu.Unlock()
-	for size == 0 && r.release() {
+	for ; len(r.files) > size; r.files = r.files[1:] {
+		_ = r.files[0].Close()
 	}
+	r.mu.Unlock()
 	r.refill()
 }
 
