@@ -15,7 +15,7 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// The keys and values here are format 1 as docs/fleet.md gives it. Every later
+// The keys and values here are format 1 as scripts/formats.go gives it. Every later
 // release must read them: do not edit them to suit a change.
 func TestStoredFormat1IsRead(t *testing.T) {
 	t.Parallel()

@@ -58,7 +58,19 @@ const (
 	attachmentFormat = "<HBI4" // key, 1 if it got a new expiry, the length of the text that follows
 )
 
-// The stored formats that Go reads too. state.lua describes a record, and rows.lua a row.
+// Every later release must read the stored values. Their numbers are little-endian, a time
+// is a double of Unix microseconds on the store's clock, and an expiry is 4 bytes of Unix seconds.
+//
+//	bucket            a record of 28 bytes (state.lua, token_bucket.lua)
+//	quota             a record, and a row of 50 bytes for an API key or after a change of period (quota.lua)
+//	h, m              rows: a quota's other periods (rows.lua), and what state files have added (import.lua)
+//	g                 a grant's receipt of 16 bytes (corrections.lua)
+//	i                 one of 4,096 pages of accounts (accounts.lua)
+//	ban               16 bytes, or 28 if a response started it (ban.lua)
+//	sliding window    a header of 20 bytes, and entries of 16 (sliding_window.lua)
+//	concurrency       a sorted set of leases of 8 bytes (concurrency.lua)
+//
+// These are the formats that Go reads too.
 const (
 	recordFormat = "<dddI4"
 	rowFormat    = "<dddddI4I4BB"

@@ -12,6 +12,11 @@ import (
 	"sluice/limit/internal/batch"
 )
 
+// While a slot is stuck in migration, Redis cannot decide for a client who has several keys,
+// some of them missing or moved. The first such requests wait for the timeout; they and later
+// ones meet on_failure. If the master that a slot is moving to is lost, each request that is
+// sent on to it counts as a brief outage of the master that the slot is leaving.
+
 // skipWaitFor is how long, after a request gave up on a migration, others do not wait for it.
 const skipWaitFor = 10 * time.Second
 

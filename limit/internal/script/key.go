@@ -33,7 +33,7 @@ type Tag [tagLength]byte
 // A Key is the part after the prefix, padded with zero bytes.
 type Key [labelOffset + labelLength]byte
 
-// Digest returns the Tag of a client.
+// Digest returns the Tag of a client: the first 11 characters of the URL-safe Base64 of its SHA-256.
 func Digest(text string) (t Tag) {
 	var buffer [96]byte // keeps the usual text off the heap
 	sum := sha256.Sum256(append(buffer[:0], text...))

@@ -78,6 +78,8 @@ func (c *Conn) watch() {
 
 // reserve claims an idle connection, unless something has arrived. It asks the
 // socket too, because in a busy process watch may not have woken to that yet.
+// On Windows only what has been read counts. HTTP gives no way to tell bytes
+// that arrive later from the next request's response.
 func (c *Conn) reserve() bool {
 	c.descriptor.release()
 	<-c.ready
