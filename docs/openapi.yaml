@@ -214,6 +214,40 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /api/customers/{id}/grants:
+    post:
+      operationId: grantUnits
+      summary: "Adds to a quota's allowance for the current period."
+      security: [{token: []}]
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - {name: Idempotency-Key, in: header, description: "A customer gets one grant for each key. Without one, every call adds.", schema: {type: string, minLength: 1, maxLength: 255}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}}
+      responses:
+        "200": {description: The result., content: {application/json: {schema: {$ref: "#/components/schemas/Granted"}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/WrongToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /api/usage:
+    get:
+      operationId: exportUsage
+      summary: "What customers used of their quotas, by default in the current periods. A failure midway breaks the connection."
+      parameters:
+        - {name: from, in: query, description: "Only periods that end after this date (00:00 UTC) or RFC 3339 time.", schema: {type: string}}
+        - {name: to, in: query, description: "Only periods that start before this date or time.", schema: {type: string}}
+        - {name: customer, in: query, description: "Only this id.", schema: {type: string}}
+        - {name: format, in: query, description: "In CSV, a text that starts with one of = + - @ or an apostrophe gets an apostrophe in front.", schema: {type: string, enum: [json, csv], default: json}}
+      responses:
+        "200": {description: The result., content: {application/json: {schema: {$ref: "#/components/schemas/UsageExport"}}, text/csv: {schema: {type: string}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/WrongToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /api/export:
     get:
       operationId: exportCustomers
@@ -393,6 +427,27 @@ components:
             additionalProperties: false
             required: [sha256]
             properties: {sha256: {type: string}, expires: {type: string, format: date-time}, plan: {type: string}}
+    Grant:
+      type: object
+      additionalProperties: false
+      required: [limit, units]
+      properties:
+        limit: {type: string}
+        units: {type: integer}
+        route: {type: string, description: "Needed only for a limit whose per includes route."}
+    Granted:
+      type: object
+      additionalProperties: false
+      required: [customer, limit, start, end, used, allowed, repeated]
+      properties:
+        customer: {type: string}
+        limit: {type: string}
+        route: {type: string, description: "For a limit whose per includes route."}
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        used: {type: integer, description: "May exceed allowed."}
+        allowed: {type: [integer, "null"], description: "With grants; null for an unlimited quota."}
+        repeated: {type: boolean, description: "The idempotency key was used before, so nothing was added now."}
     KeyRequest:
       type: object
       additionalProperties: false
@@ -434,6 +489,18 @@ components:
         ref: {type: string}
         expires: {type: string, format: date-time}
         plan: {type: string, description: "Only if it is not the customer's."}
+    Period:
+      type: object
+      additionalProperties: false
+      required: [customer, limit, start, end, used, allowed]
+      properties:
+        customer: {type: string}
+        limit: {type: string}
+        route: {type: string, description: "For a limit whose per includes route."}
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        used: {type: integer, description: "May exceed allowed."}
+        allowed: {type: [integer, "null"], description: "With grants; null for an unlimited quota."}
     PlanSize:
       type: object
       additionalProperties: false
@@ -572,3 +639,9 @@ components:
         buckets: {type: array, items: {$ref: "#/components/schemas/Bucket"}}
         shared: {type: array, items: {$ref: "#/components/schemas/Bucket"}, description: "The buckets of everyone that refuse now."}
         local: {type: boolean, description: "Redis is down, so the counts may be this instance's alone."}
+    UsageExport:
+      type: object
+      additionalProperties: false
+      required: [usage]
+      properties:
+        usage: {type: array, items: {$ref: "#/components/schemas/Period"}}

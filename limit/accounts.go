@@ -36,11 +36,22 @@ func (l *Limiter) Accounts() iter.Seq2[[]Account, error] {
 	}
 }
 
-func (l *Limiter) readPages(first int) (accounts []Account, err error) {
+// AccountsOf returns the accounts that Accounts gives for one client.
+func (l *Limiter) AccountsOf(client string) ([]Account, error) {
+	l.listAgain()
+	accounts, err := l.readAccounts([]script.Op{script.ReadPageOf(client)})
+	return slices.DeleteFunc(accounts, func(a Account) bool { return a.Client != client }), err
+}
+
+func (l *Limiter) readPages(first int) ([]Account, error) {
 	ops := make([]script.Op, pagesAtOnce)
 	for i := range ops {
 		ops[i] = script.ReadPage(first + i)
 	}
+	return l.readAccounts(ops)
+}
+
+func (l *Limiter) readAccounts(ops []script.Op) (accounts []Account, _ error) {
 	if err := l.main.DoAll(new(batch.Job), ops, nil); err != nil {
 		return nil, unavailable(err)
 	}

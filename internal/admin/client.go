@@ -37,6 +37,8 @@ type apiRequest struct {
 	query  url.Values
 	header http.Header
 	body   any // sent as JSON, unless nil
+
+	unhurried bool // the answer may take any time
 }
 
 // callJSON sends a request and decodes its answer.
@@ -56,7 +58,11 @@ func (a API) call(ctx context.Context, r apiRequest) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := httpClient.Do(request)
+	client := *httpClient
+	if r.unhurried {
+		client.Timeout = 0
+	}
+	response, err := client.Do(request)
 	if err != nil {
 		// The outer error quotes the URL, and with it a client that may be a secret.
 		return nil, fmt.Errorf("cannot reach the admin listener at %s (is Sluice running?): %w", a.URL.Redacted(), errors.Unwrap(err))

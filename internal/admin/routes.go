@@ -18,6 +18,7 @@ func guardedRoutes(o Options) []routes {
 		bucketRoutes(o),
 		blockRoutes(o),
 		customerRoutes(o),
+		usageRoutes(o),
 		{
 			"GET /debug/pprof/profile":   pprof.Profile,
 			"GET /debug/pprof/heap":      pprof.Handler("heap").ServeHTTP,

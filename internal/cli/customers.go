@@ -25,6 +25,7 @@ func newCustomersCommand(o *options) *cobra.Command {
 		newCustomersListCommand(o),
 		newCustomersShowCommand(o),
 		newCustomersSetCommand(o),
+		newCustomersGrantCommand(o),
 		newCustomersDeleteCommand(o),
 		newCustomersExportCommand(o),
 		newCustomersImportCommand(o),

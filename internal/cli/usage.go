@@ -14,15 +14,19 @@ import (
 
 func newUsageCommand(o *options) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "usage CLIENT",
-		Short:   "Show what a client has left of each limit",
-		Long:    "Usage shows a client's buckets and bans, and spends nothing." + aboutClientAndAdmin,
-		Example: "  sluice usage 203.0.113.7\n  sluice usage acme --limit monthly --json",
-		Args:    cobra.ExactArgs(1),
+		Use:     "usage CLIENT|--all",
+		Short:   "Show what a client has left of each limit, or export customers' usage",
+		Long:    "Usage shows a client's buckets and bans, and spends nothing. With --all, --from,\n--to or --csv, it prints what customers used of their quotas in each period." + aboutClientAndAdmin,
+		Example: "  sluice usage 203.0.113.7\n  sluice usage acme --limit monthly --json\n  sluice usage --all --from 2026-01-01 --to 2026-02-01 --csv",
 	}
 	flags, limits := addAdminFlags(cmd, o), cmd.Flags().StringArray("limit", nil, "show only the limit of this `name`; may be repeated")
+	periods := addExportFlags(cmd)
+	cmd.Args = periods.checkArgs
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.call(func(api admin.API) error {
+			if periods.given() {
+				return periods.export(cmd, api, args, flags.json)
+			}
 			usage, err := api.Usage(cmd.Context(), args[0], *limits)
 			if err != nil {
 				return err

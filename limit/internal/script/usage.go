@@ -69,6 +69,13 @@ func (a Account) List(until int64) Op {
 	return Op{Action: scripts.ActionList, Key: pageKey(tag[0], tag[1]), Limit: noLimit, Metered: true, Text: text, Token: float64(until)}
 }
 
+// ReadPageOf returns the op that reads the page of the index with a client's accounts.
+func ReadPageOf(client string) Op {
+	op, tag := ReadPage(0), Digest(client)
+	op.Key = pageKey(tag[0], tag[1])
+	return op
+}
+
 // ReadPage returns the op that reads one page of the index.
 func ReadPage(n int) Op {
 	return Op{Action: scripts.ActionReadList, Key: pageKey(tagLetters[n/len(tagLetters)], tagLetters[n%len(tagLetters)]), Limit: noLimit}
