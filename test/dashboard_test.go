@@ -5,8 +5,6 @@ package test
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -14,10 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
+	"sluice/test/browser"
 	"sluice/test/harness"
 )
 
@@ -27,33 +27,10 @@ type dashboardTab struct {
 	ctx context.Context
 }
 
-func findChromium(t *testing.T) string {
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "google-chrome-stable"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("CI") != "" {
-		t.Fatal("chromium is not on PATH, and CI must not skip the dashboard")
-	}
-	t.Skip("chromium is not on PATH: install it to test the dashboard")
-	return ""
-}
-
 // openDashboardTab fails the test if a script throws or the page asks for anything outside origin.
-func openDashboardTab(t *testing.T, chromium, origin string) dashboardTab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WindowSize(1280, 1400))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox) // Chromium does not start as root without it
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-
+func openDashboardTab(t *testing.T, chromium context.Context, origin string) dashboardTab {
 	var faults sync.Map
-	ctx, cancel = chromedp.NewContext(ctx, chromedp.WithListener(func(event any) {
+	ctx, cancel := chromedp.NewContext(chromium, chromedp.WithListener(func(event any) {
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
 			faults.Store(fmt.Sprintf("a script threw: %+v", e.ExceptionDetails.Exception), true)
@@ -70,7 +47,7 @@ func openDashboardTab(t *testing.T, chromium, origin string) dashboardTab {
 		}
 	})
 	tab := dashboardTab{t, ctx}
-	tab.do(chromedp.Navigate(origin))
+	tab.do(chromedp.EmulateViewport(1280, 2000), chromedp.Navigate(origin))
 	return tab
 }
 
@@ -118,9 +95,44 @@ func (tab dashboardTab) enter(id, text string) {
 	tab.do(chromedp.KeyEvent(text + "\r"))
 }
 
+// answers makes the page's questions get this answer, and keeps the last one in window.asked.
+func (tab dashboardTab) answers(yes bool) {
+	tab.t.Helper()
+	tab.await(fmt.Sprintf("(window.confirm = question => (window.asked = question, %t), true)", yes), "true")
+}
+
+// middleOf waits for an element, and returns where it is.
+func (tab dashboardTab) middleOf(selector string) (x, y float64) {
+	tab.t.Helper()
+	tab.await(fmt.Sprintf("document.querySelector(%q) !== null", selector), "true")
+	at, err := chromedp.Run(tab.ctx, chromedp.Evaluate[[2]float64](
+		fmt.Sprintf("(r => [r.x + r.width / 2, r.y + r.height / 2])(document.querySelector(%q).getBoundingClientRect())", selector)))
+	if err != nil {
+		tab.t.Fatal(err)
+	}
+	return at[0], at[1]
+}
+
+// pointAt moves the mouse to an element. The function that it returns clicks on whatever is there by then.
+func (tab dashboardTab) pointAt(selector string) (click func()) {
+	tab.t.Helper()
+	x, y := tab.middleOf(selector)
+	mouse := func(event input.DispatchMouseEventParams) {
+		event.X, event.Y = x, y
+		browser.Call(browser.Tab{T: tab.t, Ctx: tab.ctx}, input.DispatchMouseEvent, event)
+	}
+	mouse(input.DispatchMouseEventParams{Type: chromedp.MouseMoved})
+	return func() {
+		mouse(input.DispatchMouseEventParams{Type: chromedp.MousePressed, Button: input.MouseButtonLeft, ClickCount: 1})
+		mouse(input.DispatchMouseEventParams{Type: chromedp.MouseReleased, Button: input.MouseButtonLeft, ClickCount: 1})
+	}
+}
+
+const resetClient = `#usage [data-action="reset"][value=""]`
+
 func TestDashboardInABrowser(t *testing.T) {
 	t.Parallel()
-	chromium := findChromium(t)
+	chromium := browser.Start(t)
 	s := startAdminSite(t, adminWithToken)
 	tab := openDashboardTab(t, chromium, s.AdminURL)
 
@@ -145,22 +157,22 @@ func TestDashboardInABrowser(t *testing.T) {
 
 	tab.click("#clients tbody button")
 	tab.sees("#usage", "login Banned for")
-	tab.click("#reset")
-	tab.sees("#lookup-message", "Cleared 1 bucket.")
+	tab.click(resetClient)
+	tab.sees("#message", "Cleared login for 203.0.113.7.")
 	tab.sees("#usage", "This client has spent nothing")
 	adminSend(t, s, "/login", visitor, 200)
 
 	tab.enter("client", "acme")
 	tab.sees("#usage", "key-rate 2 of 3 left")
-	tab.click("#reset")
-	tab.sees("#lookup-message", "Quotas are kept")
-	tab.await(`document.querySelector("#reset")`, "null")
+	tab.click(resetClient)
+	tab.sees("#message", "Quotas are kept")
+	tab.sees(resetClient+`[aria-disabled="true"]`, "Reset client")
 	const clearQuota = `#usage [data-limit="yearly"] button`
-	tab.await("(window.confirm = question => !(window.asked = question), true)", "true")
+	tab.answers(false)
 	tab.click(clearQuota)
-	tab.await("window.asked", "cannot be undone")
+	tab.await("window.asked", "Erase the 1 that acme has used of the quota yearly? This cannot be undone.")
 	tab.sees("#usage", "yearly 499 of 500 left")
-	tab.await("(window.confirm = () => true, true)", "true")
+	tab.answers(true)
 	tab.click(clearQuota)
 	tab.sees("#usage", "This client has spent nothing")
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sluice/internal/bans"
+	"sluice/internal/blocks"
 	"sluice/internal/customers"
 	"sluice/internal/metrics"
 	"sluice/proxy"
@@ -14,14 +15,16 @@ import (
 
 // Status is the answer to GET /api/status: all that the dashboard shows of this instance.
 type Status struct {
-	Version   string            `json:"version"`
-	Instance  string            `json:"instance"`
-	Limits    []LimitStatus     `json:"limits"`
-	Store     StoreStatus       `json:"store"`
-	Backends  []BackendStatus   `json:"backends"`
-	Customers *customers.Status `json:"customers,omitzero"`
-	Bans      bans.Summary      `json:"bans"`
-	Blocks    int               `json:"blocks"`
+	Version      string            `json:"version"`
+	Instance     string            `json:"instance"`
+	Limits       []LimitStatus     `json:"limits"`
+	Store        StoreStatus       `json:"store"`
+	Backends     []BackendStatus   `json:"backends"`
+	Customers    *customers.Status `json:"customers,omitzero"`
+	Bans         bans.Summary      `json:"bans"`
+	Blocks       int               `json:"blocks"`
+	LatestBlocks []blocks.Block    `json:"latest_blocks"` // the newest 100
+	Blockable    []Blockable       `json:"blockable"`
 	metrics.Snapshot
 }
 
@@ -67,7 +70,10 @@ type BackendStatus struct {
 	InFlight    int         `json:"in_flight"`
 	MaxInFlight int         `json:"max_in_flight,omitzero"`
 	Queued      int         `json:"queued"`
+	Busy        bool        `json:"busy"` // pages get the challenge
+	Shed        uint64      `json:"shed"` // requests that found the queue full or waited too long
 	URLs        []URLStatus `json:"urls"`
+	metrics.Answers
 }
 
 // URLStatus is backend.URLStats with the API's names.
@@ -80,16 +86,19 @@ type URLStatus struct {
 func statusRoutes(o Options) routes {
 	instance, _ := os.Hostname() // only a caption on the dashboard
 	return routes{"GET /api/status": answerJSON(http.StatusOK, func(*http.Request) (Status, error) {
+		snapshot, inForce := o.Monitor.Snapshot(), o.Blocks.Blocks()
 		return Status{
-			Version:   o.Version,
-			Instance:  instance,
-			Limits:    limitStatuses(o.Proxy.Table(), o.Monitor),
-			Store:     StoreStatus(o.Limiter.Stats()),
-			Backends:  backendStatuses(o.Proxy),
-			Customers: customerStatus(o.Customers),
-			Bans:      o.Bans.Summary(),
-			Blocks:    len(o.Blocks.Blocks()),
-			Snapshot:  o.Monitor.Snapshot(),
+			Version:      o.Version,
+			Instance:     instance,
+			Limits:       limitStatuses(o.Proxy.Table(), o.Monitor),
+			Store:        StoreStatus(o.Limiter.Stats()),
+			Backends:     backendStatuses(o.Proxy, o.Monitor),
+			Customers:    customerStatus(o.Customers),
+			Bans:         o.Bans.Summary(),
+			Blocks:       len(inForce),
+			LatestBlocks: latestBlocks(inForce),
+			Blockable:    blockables(o, snapshot.Heaviest),
+			Snapshot:     snapshot,
 		}, nil
 	})}
 }
@@ -118,7 +127,7 @@ func limitStatuses(table *policy.Table, monitor *metrics.Monitor) []LimitStatus 
 	return limits
 }
 
-func backendStatuses(p *proxy.Proxy) []BackendStatus {
+func backendStatuses(p *proxy.Proxy, monitor *metrics.Monitor) []BackendStatus {
 	all := p.Backends()
 	backends := make([]BackendStatus, len(all))
 	for i, b := range all {
@@ -126,7 +135,7 @@ func backendStatuses(p *proxy.Proxy) []BackendStatus {
 		for j, u := range b.URLs {
 			urls[j] = URLStatus(u)
 		}
-		backends[i] = BackendStatus{b.Name, b.InFlight, b.MaxInFlight, b.Queued, urls}
+		backends[i] = BackendStatus{b.Name, b.InFlight, b.MaxInFlight, b.Queued, b.Busy, b.Shed, urls, monitor.Answers(b.Name)}
 	}
 	return backends
 }

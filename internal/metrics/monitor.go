@@ -25,6 +25,8 @@ type Monitor struct {
 	counters atomic.Pointer[tableCounters]
 	refused  *refusedClients
 	history  history
+	load     loadTracker
+	passes   atomic.Uint64
 
 	mu      sync.Mutex // guards reloads, and replacing counters
 	reloads Reloads
@@ -35,8 +37,8 @@ func NewMonitor() *Monitor {
 	return &Monitor{started: time.Now(), refused: newRefusedClients()}
 }
 
-// Observe counts a finished request. It allocates only to create a series, and
-// locks only for that or for a refused client that it does not track yet.
+// Observe counts a finished request. Once its series and tables exist it does not
+// allocate, and it seldom takes a lock that another core wants.
 func (m *Monitor) Observe(e *proxy.Event) {
 	counters := m.current()
 	if counters == nil {
@@ -45,6 +47,13 @@ func (m *Monitor) Observe(e *proxy.Event) {
 	counters.route(e.Match.Route).count(e)
 	shadowed := m.countLimits(counters, e)
 	m.history.count(e.Outcome, shadowed)
+	m.load.count(e)
+	if route := e.Match.Route; route != nil && counters.backends[route.Backend] != nil {
+		counters.backends[route.Backend].count(e)
+	}
+	if e.Match.Client.Pass.Name != "" {
+		m.passes.Add(1)
+	}
 }
 
 // Draining records that shutdown has begun.
@@ -65,6 +74,9 @@ func (m *Monitor) AdvanceWindows(ctx context.Context) {
 		case <-ticker.C:
 		}
 		m.history.advance()
+		if second%loadPartSeconds == 0 {
+			m.load.advance()
+		}
 		if second%(windowSeconds/windowParts) == 0 {
 			m.refused.advance()
 		}
@@ -80,9 +92,14 @@ type Snapshot struct {
 	Seconds     []Traffic       `json:"seconds"`      // the window, oldest first
 	MostRefused []RefusedClient `json:"most_refused"` // the top ten of the window
 	Reloads     Reloads         `json:"reloads"`
+	Heaviest    Heaviest        `json:"heaviest"`
+	Passes      uint64          `json:"passes"` // requests with a valid pass since Started
 }
 
 // Snapshot returns the present figures.
 func (m *Monitor) Snapshot() Snapshot {
-	return Snapshot{m.started, time.Now(), m.IsDraining(), m.history.total(), m.history.window(), m.refused.top(10), m.reloadState()}
+	return Snapshot{
+		m.started, time.Now(), m.IsDraining(), m.history.total(), m.history.window(), m.refused.top(10), m.reloadState(),
+		m.load.heaviest(), m.passes.Load(),
+	}
 }

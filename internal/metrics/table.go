@@ -5,9 +5,10 @@ import "sluice/proxy/policy"
 // tableCounters are the counters of one table's routes and limits. The maps
 // never change, so requests read them without a lock.
 type tableCounters struct {
-	table  *policy.Table
-	routes map[string]*routeCounters // the empty name is for requests without a route
-	limits map[string]*limitCounters
+	table    *policy.Table
+	routes   map[string]*routeCounters // the empty name is for requests without a route
+	limits   map[string]*limitCounters
+	backends map[string]*backendAnswers
 }
 
 // Follow makes the Monitor count by the routes and limits of whichever table
@@ -35,10 +36,11 @@ func (m *Monitor) current() *tableCounters {
 // carryOver returns the counters for a new table. Routes and limits keep their
 // counters by name, and the series of those that the table lacks disappear.
 func (c *tableCounters) carryOver(table *policy.Table) *tableCounters {
-	next := &tableCounters{table, map[string]*routeCounters{}, map[string]*limitCounters{}}
+	next := &tableCounters{table, map[string]*routeCounters{}, map[string]*limitCounters{}, map[string]*backendAnswers{}}
 	keepOrCreate(next.routes, c.routes, "", newRouteCounters)
 	for _, route := range table.Config().Routes {
 		keepOrCreate(next.routes, c.routes, route.Name, newRouteCounters)
+		keepOrCreate(next.backends, c.backends, route.Backend, func(string) *backendAnswers { return new(backendAnswers) })
 	}
 	for _, rule := range table.Config().Rules {
 		keepOrCreate(next.limits, c.limits, rule.Limit.Name(), newLimitCounters)

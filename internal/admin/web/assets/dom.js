@@ -1,9 +1,11 @@
 // Building and updating the page. Strings only ever become text nodes and
 // attribute values, so what a client sent cannot turn into markup.
 
+import { keepingAim } from "./steady.js";
+
 export const $ = (id) => document.getElementById(id);
 
-const present = (children) => children.flat(2).filter((child) => child || child === 0);
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -25,12 +27,18 @@ export function svg(tag, attributes, ...children) {
 
 /** Makes parent show these elements, reusing its nodes so that focus, selection and scrolling survive. */
 export function show(parent, ...elements) {
-  const fresh = present(elements);
+  keepingAim(() => patch(parent, present(elements)));
+}
+
+/** A node is reused only for one with the same meaning, so a button never comes to do something else. */
+const meaning = (node) => JSON.stringify([node.nodeName, node.dataset?.key, node.dataset?.action, node.getAttribute?.("value")]);
+
+function patch(parent, fresh) {
   while (parent.childNodes.length > fresh.length) parent.lastChild.remove();
   fresh.forEach((node, i) => {
     const old = parent.childNodes[i];
     if (!old) parent.append(node);
-    else if (old.nodeName !== node.nodeName) old.replaceWith(node);
+    else if (meaning(old) !== meaning(node)) old.replaceWith(node);
     else if (!old.isEqualNode(node)) update(old, node);
   });
 }
@@ -42,11 +50,13 @@ function update(old, node) {
   }
   for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of node.attributes) old.setAttribute(name, value);
-  show(old, [...node.childNodes]);
+  patch(old, [...node.childNodes]);
 }
 
 export const pill = (tone, ...text) => h(`span.pill.${tone}`, ...text);
 export const dot = (tone) => h(`span.dot.${tone}`);
+export const notice = (tone, title, ...text) => h(`div.notice.${tone}`, h("b", title), " ", ...text);
+export const heading = (title, detail, state) => h("div.row", h("h2", title), h("span.muted.small.grow", detail), state);
 export const empty = (text) => h("p.empty", text);
 
 /** A bar filled to part/whole. Anything above zero stays visible. */

@@ -1,20 +1,22 @@
 // The panel that shows one client's buckets and resets them.
 
 import { call } from "./api.js";
+import { button, onAction, onSubmit, say } from "./controls.js";
 import { $, bar, empty, h, pill, show } from "./dom.js";
-import { duration, exact, plural } from "./format.js";
+import { duration, exact } from "./format.js";
+import { steadyOrder } from "./steady.js";
 import { shadowMark } from "./tables.js";
 
 let client = null; // the one on show
+let buckets = []; // as last read
 let latest = 0; // counts look-ups, so that a slow answer cannot replace a newer one
+let waiting = 0; // look-ups that have no answer yet
 
+const order = steadyOrder($("usage"), (b) => JSON.stringify([b.limit, b.route, b.client]));
 const path = () => `clients/${encodeURIComponent(client)}`;
 const used = (b) => b.remaining < b.capacity || b.refused;
-
-function say(text, tone = "") {
-  $("lookup-message").textContent = text;
-  $("lookup-message").className = tone;
-}
+const limitNames = (list) => [...new Set(list.map((b) => b.limit))];
+const worstFirst = (a, b) => b.banned - a.banned || b.refused - a.refused;
 
 /** Shows a client, or with null the empty panel. */
 export function lookUp(name) {
@@ -22,34 +24,47 @@ export function lookUp(name) {
   latest++;
   $("client").value = name ?? "";
   say("");
+  order([], { afresh: true });
   show($("usage"), empty(name ? "Looking…" : "See what a client has left, and lift its limits or a ban."));
-  return refreshUsage();
+  return readUsage();
 }
 
-export async function refreshUsage() {
+export function refreshUsage() {
+  if (!waiting) readUsage();
+}
+
+async function readUsage() {
   if (!client) return;
   const mine = ++latest;
-  const content = await call("GET", path()).then(({ buckets }) => usage(buckets), (error) => empty(`The look-up failed: ${error.message}`));
-  if (mine === latest) show($("usage"), content);
+  waiting++;
+  const answer = await call("GET", path(), { seconds: 5 }).catch((error) => ({ error }));
+  waiting--;
+  if (mine === latest) show($("usage"), answer.error ? empty(`The look-up failed: ${answer.error.message}`) : usage(answer));
 }
 
-function usage(buckets) {
-  const inUse = buckets.filter(used);
-  const untouched = [...new Set(buckets.map((b) => b.limit))].filter((name) => !inUse.some((b) => b.limit === name));
-  const rest = inUse.length ? `Untouched: ${untouched.join(", ")}` : `This client has spent nothing of ${untouched.join(", ") || "any limit"}.`;
+function usage(answer) {
+  buckets = answer.buckets;
+  const inUse = buckets.filter(used).sort(worstFirst);
+  // A row that is held in place shows the bucket as it is now.
+  const rows = order(inUse).map((b) => (b.gone ? { ...b, remaining: b.capacity, refused: false, banned: false } : b));
+  const untouched = limitNames(buckets).filter((name) => !inUse.some((b) => b.limit === name));
+  const plain = ["address", "key"].includes(answer.kind) && answer.notes.length === 1; // no note says why nothing is spent
+  const rest = inUse.length ? untouched.length > 0 && `Untouched: ${untouched.join(", ")}` : plain && `This client has spent nothing of ${untouched.join(", ") || "any limit"}.`;
   return [
-    h("div.row", h("b.mono.grow", { id: "looked-up" }, client),
-      inUse.some((b) => b.algorithm !== "quota") && h("button", { id: "reset", type: "button" }, "Reset client")),
-    h("ul", inUse.map(bucket), (untouched.length > 0 || !inUse.length) && h("li.muted.small", rest)),
+    h("div.row", { "data-key": client }, h("b.mono.grow", { id: "looked-up" }, client),
+      answer.local && pill("warn", "Local figures"), answer.blocked && pill("bad", "Blocked"),
+      button("reset", "", "Reset client", { off: !inUse.some((b) => b.algorithm !== "quota") })),
+    h("p.notes.muted.small", answer.notes.join(" ")),
+    h("ul", rows.map(bucket), rest && h("li.muted.small", rest)),
   ];
 }
 
 function bucket(b) {
   const time = duration(b.reset_seconds);
   const state = b.banned ? pill("bad", `Banned for ${time}`) : b.refused && pill(b.shadow ? "shadowed" : "warn", `Must wait ${time}`);
-  const whole = !b.refused && b.algorithm !== "concurrency" && ` · whole again in ${time}`;
+  const whole = !b.gone && !b.refused && b.algorithm !== "concurrency" && ` · whole again in ${time}`;
   const where = b.route ? " on every route" : ""; // a reset takes a whole limit
-  return h("li", { "data-limit": b.limit },
+  return h("li", { "data-key": b.key, "data-limit": b.limit },
     h("div.row",
       h("span.grow", h("b", b.limit), b.route && h("span.muted", ` on ${b.route}`), shadowMark(b.shadow), " ", state),
       h("span.number", h("b", exact(b.unlimited ? b.capacity - b.remaining : b.remaining)),
@@ -57,34 +72,30 @@ function bucket(b) {
     bar(b.remaining < b.capacity / 5 ? "refused" : "admitted", b.remaining, b.capacity),
     h("div.row",
       h("span.muted.small.grow", b.description, whole),
-      h("button", { type: "button", value: b.limit, "data-algorithm": b.algorithm, "data-where": where, "aria-label": `Reset ${b.limit}${where}` }, `Reset${where}`)));
+      button("reset", b.limit, `Reset${where}`, { off: b.gone, label: `Reset ${b.limit}${where}` })));
 }
 
-/** Resets one limit or, with "", all but the quotas. */
-async function reset(limit) {
-  try {
-    const { cleared, kept } = await call("DELETE", path() + (limit && `?limit=${encodeURIComponent(limit)}`));
-    const quotas = kept.some(used) ? " Quotas are kept: reset each by itself." : "";
-    say(`Cleared ${plural(cleared.filter(used).length, "bucket")}.${quotas}`, "text-good");
-  } catch (error) {
-    say(`The reset failed: ${error.message}`, "text-bad");
-  }
-  await refreshUsage();
+/** Asks before a quota's count is erased, and on a touch screen, where nothing held the row in place. */
+function agreesToReset(limit, click) {
+  const quotas = buckets.filter((b) => b.limit === limit && b.algorithm === "quota");
+  const spent = quotas.reduce((n, b) => n + b.capacity - b.remaining, 0);
+  if (quotas.length) return confirm(`Erase the ${exact(spent)} that ${client} has used of the quota ${limit}? This cannot be undone.`);
+  return click.pointerType !== "touch" || confirm(`Reset ${limit || "all limits but quotas"} for ${client}?`);
 }
 
-$("lookup").addEventListener("submit", (event) => {
-  event.preventDefault();
-  lookUp($("client").value.trim() || null);
+// An empty limit stands for all but the quotas.
+onAction("reset", async (limit, click) => {
+  if (!agreesToReset(limit, click)) return;
+  const name = client;
+  const { cleared, kept } = await call("DELETE", path() + (limit && `?limit=${encodeURIComponent(limit)}`));
+  const quotas = kept.some(used) ? " Quotas are kept: reset each by itself." : "";
+  say(`Cleared ${limitNames(cleared.filter(used)).join(", ") || "nothing"} for ${name}.${quotas}`);
+  await readUsage();
 });
 
-$("clients").addEventListener("click", async ({ target }) => {
-  if (!target.matches("button")) return;
-  await lookUp(target.value);
+onAction("look-up", async (name) => {
+  await lookUp(name);
   $("client-panel").scrollIntoView({ block: "nearest" });
 });
 
-$("usage").addEventListener("click", ({ target }) => {
-  if (!target.matches("button")) return;
-  const quota = target.dataset.algorithm === "quota";
-  if (!quota || confirm(`Give ${client} the whole of the quota ${target.value} again${target.dataset.where}? This cannot be undone.`)) reset(target.value);
-});
+onSubmit("lookup", () => void lookUp($("client").value.trim() || null));

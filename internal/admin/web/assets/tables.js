@@ -1,17 +1,21 @@
 // The most refused clients, and the limits.
 
+import { lookUpLink } from "./controls.js";
 import { $, bar, empty, h, pill, show } from "./dom.js";
 import { count, percent } from "./format.js";
+import { rowAttributes, steadyOrder } from "./steady.js";
 
 const table = (headings, rows) => h("table", h("thead", h("tr", headings)), h("tbody", rows));
 const tone = (shadow) => (shadow ? "shadowed" : "refused");
 export const shadowMark = (shadow) => shadow && [" ", pill("shadowed", "shadow")];
 
+const refusedOrder = steadyOrder($("clients"), (c) => JSON.stringify([c.client, c.limit, c.shadow]));
+
 export function showClients(clients) {
-  const rows = clients.map((c) => h("tr",
-    h("td", h("button.link.mono", { type: "button", value: c.client, title: "Look up" }, c.client)),
+  const rows = refusedOrder(clients).map((c) => h("tr", rowAttributes(c),
+    h("td", lookUpLink(c.client)),
     h("td.muted", c.limit, shadowMark(c.shadow)),
-    h("td", bar(tone(c.shadow), c.refusals, clients[0].refusals)),
+    h("td", bar(tone(c.shadow), c.refusals, clients[0]?.refusals ?? c.refusals)),
     h("td.number", count(c.refusals))));
   const headings = [h("th", "Client"), h("th", "Limit"), h("th"), h("th.number", "Refusals")];
   show($("clients"), rows.length ? table(headings, rows) : empty("Nobody has been refused."));
@@ -32,5 +36,6 @@ function limitRow(limit) {
 
 export function showLimits(limits) {
   const headings = [h("th", "Name"), h("th", "Allows"), h("th", "Kind"), h("th.number", "Requests"), h("th.number", "Refused"), h("th.number", "Share")];
-  show($("limits"), limits.length ? table(headings, limits.map(limitRow)) : empty("The config has no limits."));
+  const refusingFirst = limits.toSorted((a, b) => (b.refused > 0) - (a.refused > 0));
+  show($("limits"), limits.length ? table(headings, refusingFirst.map(limitRow)) : empty("The config has no limits."));
 }

@@ -6,9 +6,11 @@ import { compact, count, duration, exact, rate } from "./format.js";
 const allSeries = [
   { key: "admitted", label: "Admitted", hint: "Passed every limit and got a backend's answer", always: true },
   { key: "shadowed", label: "Shadow-refused", hint: "Admitted, but a shadow limit would have refused" },
-  { key: "refused", label: "Refused", hint: "429 from a limit", always: true },
+  { key: "refused", label: "Refused", hint: "Refused by a limit", always: true },
+  { key: "challenged", label: "Challenged", hint: "Sent the challenge, by a busy backend or a limit" },
+  { key: "blocked", label: "Blocked", hint: "403 for a blocked client or a suspended customer" },
   { key: "failed", label: "Failed", hint: "Sluice's own 502, 503 and 504", always: true },
-  { key: "other", label: "Other", hint: "No route, no key, blocked, malformed or abandoned" },
+  { key: "other", label: "Other", hint: "No route, no key, malformed or abandoned" },
 ];
 const margin = { left: 36, top: 8, bottom: 22 };
 const rateSeconds = 5; // the rates are averaged over this long
@@ -108,11 +110,18 @@ function showTip(second, age, x) {
 }
 
 function point(event) {
+  // A finger leaves as soon as it lifts, so its tip stays until a tap elsewhere.
+  if (event.type === "pointerleave" && event.pointerType === "touch") return;
   pointerX = event.type === "pointerleave" ? null : event.clientX - $("plot").getBoundingClientRect().left;
   draw();
 }
 
 for (const type of ["pointerdown", "pointermove", "pointerleave"]) $("plot").addEventListener(type, point);
+document.addEventListener("pointerdown", ({ target }) => {
+  if (pointerX === null || $("plot").contains(target)) return;
+  pointerX = null;
+  draw();
+});
 new ResizeObserver(draw).observe($("plot"));
 
 $("span").addEventListener("click", ({ target }) => {
