@@ -305,13 +305,17 @@ components:
     BackendStatus:
       type: object
       additionalProperties: false
-      required: [name, in_flight, queued, urls]
+      required: [name, in_flight, queued, busy, shed, urls, unanswered]
       properties:
         name: {type: string}
         in_flight: {type: integer}
         max_in_flight: {type: integer}
         queued: {type: integer}
+        busy: {type: boolean, description: "Pages get the challenge."}
+        shed: {type: integer, description: "Requests that found the queue full or waited too long."}
         urls: {type: array, items: {$ref: "#/components/schemas/URLStatus"}}
+        unanswered: {type: integer, description: "Requests in a row that ended in 502 or 504."}
+        last_answer: {type: string, format: date-time, description: "When the latest request that it answered arrived."}
     Ban:
       type: object
       additionalProperties: false
@@ -345,6 +349,13 @@ components:
         for: {type: string, description: "A duration; without one the block lasts until it is lifted."}
         force: {type: boolean, description: "Block even a trusted proxy, or every address."}
         user: {type: string, description: "Recorded beside the caller's address, and not verified."}
+    Blockable:
+      type: object
+      additionalProperties: false
+      required: [name, blocked]
+      properties:
+        name: {type: string}
+        blocked: {type: boolean, description: "By a command or by the config."}
     Bucket:
       type: object
       additionalProperties: false
@@ -448,6 +459,17 @@ components:
         used: {type: integer, description: "May exceed allowed."}
         allowed: {type: [integer, "null"], description: "With grants; null for an unlimited quota."}
         repeated: {type: boolean, description: "The idempotency key was used before, so nothing was added now."}
+    Heaviest:
+      type: object
+      additionalProperties: false
+      required: [requests, backend_seconds, networks, clients, agents, paths]
+      properties:
+        requests: {type: integer}
+        backend_seconds: {type: number}
+        networks: {$ref: "#/components/schemas/Ranking"}
+        clients: {$ref: "#/components/schemas/Ranking", description: "Addresses and customers' ids."}
+        agents: {$ref: "#/components/schemas/Ranking"}
+        paths: {$ref: "#/components/schemas/Ranking", description: "Without their queries."}
     KeyRequest:
       type: object
       additionalProperties: false
@@ -467,6 +489,14 @@ components:
         requests: {type: integer}
         refused: {type: integer}
         shadowed: {type: integer}
+    Load:
+      type: object
+      additionalProperties: false
+      required: [name, requests, backend_seconds]
+      properties:
+        name: {type: string}
+        requests: {type: integer}
+        backend_seconds: {type: number}
     NetworkStatus:
       type: object
       additionalProperties: false
@@ -516,6 +546,13 @@ components:
         title: {type: string}
         status: {type: integer}
         detail: {type: string}
+    Ranking:
+      type: object
+      additionalProperties: false
+      required: [by_requests, by_time]
+      properties:
+        by_requests: {type: array, items: {$ref: "#/components/schemas/Load"}}
+        by_time: {type: array, items: {$ref: "#/components/schemas/Load"}}
     RefusedClient:
       type: object
       additionalProperties: false
@@ -566,7 +603,7 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [version, instance, limits, store, backends, bans, blocks, started, now, draining, total, seconds, most_refused, reloads]
+      required: [version, instance, limits, store, backends, bans, blocks, latest_blocks, blockable, started, now, draining, total, seconds, most_refused, reloads, heaviest, passes]
       properties:
         version: {type: string}
         instance: {type: string}
@@ -576,6 +613,8 @@ components:
         customers: {$ref: "#/components/schemas/CustomersStatus"}
         bans: {$ref: "#/components/schemas/Summary"}
         blocks: {type: integer}
+        latest_blocks: {type: array, items: {$ref: "#/components/schemas/Block"}, description: "The newest 100."}
+        blockable: {type: array, items: {$ref: "#/components/schemas/Blockable"}}
         started: {type: string, format: date-time}
         now: {type: string, format: date-time}
         draining: {type: boolean}
@@ -583,6 +622,8 @@ components:
         seconds: {type: array, items: {$ref: "#/components/schemas/Traffic"}, description: "The window, oldest first."}
         most_refused: {type: array, items: {$ref: "#/components/schemas/RefusedClient"}, description: "The top ten of the window."}
         reloads: {$ref: "#/components/schemas/Reloads"}
+        heaviest: {$ref: "#/components/schemas/Heaviest"}
+        passes: {type: integer, description: "Requests with a valid pass since started."}
     StoreStatus:
       type: object
       additionalProperties: false
@@ -612,13 +653,15 @@ components:
     Traffic:
       type: object
       additionalProperties: false
-      required: [admitted, shadowed, refused, failed, other]
+      required: [admitted, shadowed, refused, challenged, blocked, failed, other]
       properties:
         admitted: {type: integer, description: "Passed every limit and got a backend's answer."}
         shadowed: {type: integer, description: "As admitted, but a shadow limit would have refused it."}
         refused: {type: integer, description: "By a limit."}
+        challenged: {type: integer, description: "Sent the challenge."}
+        blocked: {type: integer, description: "403 for a blocked client or a suspended customer."}
         failed: {type: integer, description: "Sluice's own 502, 503 and 504."}
-        other: {type: integer, description: "No route, no key, blocked, malformed, abandoned, usage_path."}
+        other: {type: integer, description: "No route, no key, malformed, abandoned, usage_path."}
     URLStatus:
       type: object
       additionalProperties: false
