@@ -43,6 +43,14 @@ func TestDashboardManagesCustomers(t *testing.T) {
 	}
 	adminSend(t, s.Sluice, "/", key, 200, 200)
 
+	tab.enter("grant-units", "50")
+	tab.sees("#message", "Granted "+markup+" 50 more of monthly.")
+	tab.sees("#customer .quota", "2 of 150 used")
+	tab.await(`document.querySelector(".periods .used").getBBox().height > 0`, "true")
+	tab.await(`(URL.createObjectURL = file => (file.text().then(text => window.saved = text), ""), HTMLAnchorElement.prototype.click = () => {}, true)`, "true")
+	tab.click(`#customer [data-action="download"]`)
+	tab.await("window.saved", markup+",monthly,")
+
 	tab.enter("reason", "unpaid")
 	tab.sees("#customer", "Its requests get 403: unpaid")
 	adminSend(t, s.Sluice, "/", key, 403)
@@ -53,5 +61,4 @@ func TestDashboardManagesCustomers(t *testing.T) {
 	tab.sees("#customer", "No keys.")
 	adminSend(t, s.Sluice, "/", key, 401)
 	tab.await(`document.querySelector("i")`, "null")
-	// USAGE
 }

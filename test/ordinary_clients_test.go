@@ -3,18 +3,16 @@
 package test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
+	"sluice/test/browser"
 	"sluice/test/harness"
 )
 
@@ -133,7 +131,7 @@ routes: [{methods: [PUT], backend: "`+b.URL+`", limits: [calls]}]`), preflights
 
 func TestPageOfAnotherOriginReadsItsRefusal(t *testing.T) {
 	t.Parallel()
-	chromium := findChromium(t)
+	chromium := browser.Start(t)
 	s, preflights := startCORSAPI(t)
 	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<!doctype html><script>
@@ -148,25 +146,12 @@ func TestPageOfAnotherOriginReadsItsRefusal(t *testing.T) {
 </script>`, s.URL)
 	}))
 	t.Cleanup(page.Close)
-	tab := openCrossOriginTab(t, chromium)
+	tab := dashboardTab{t, browser.OpenTab(t, chromium).Ctx}
 	tab.do(chromedp.Navigate(page.URL))
 	tab.await("window.result", "done 200,1,false,true 200,0,false,true 429,0,true,429 429,0,true,429")
 	if got := preflights.Load(); got != 4 {
 		t.Errorf("the backend saw %d preflights, want 4", got)
 	}
-}
-
-func openCrossOriginTab(t *testing.T, chromium string) dashboardTab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU,
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return dashboardTab{t, ctx}
 }
 
 func TestFloodOfPreflightsIsLimitedAndCostsNoCall(t *testing.T) {
