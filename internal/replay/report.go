@@ -40,6 +40,7 @@ type Totals struct {
 	Blocked      int64 `json:"blocked"`
 	BadRequest   int64 `json:"bad_request"`
 	Unauthorized int64 `json:"unauthorized"`
+	NoPlan       int64 `json:"no_plan"` // from customers whose plan the config lacks
 }
 
 func (t *Totals) countAllowed(delay time.Duration, shadowRefused bool) {
@@ -62,6 +63,8 @@ func (t *Totals) countOther(verdict policy.Verdict) {
 		t.Blocked++
 	case policy.NeedsKey:
 		t.Unauthorized++
+	case policy.Unavailable:
+		t.NoPlan++
 	default:
 		t.BadRequest++
 	}

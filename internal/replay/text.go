@@ -67,7 +67,7 @@ func (p textWriter) summary(r *Report) {
 	row("Refused", r.Refused, refused)
 	if r.Other > 0 {
 		row("Other", r.Other, parts{}.with(r.NoRoute, "with no route").with(r.Blocked, "blocked").
-			with(r.BadRequest, "malformed").with(r.Unauthorized, "without an API key"))
+			with(r.BadRequest, "malformed").with(r.Unauthorized, "without an API key").with(r.NoPlan, "with a missing plan"))
 	}
 }
 
