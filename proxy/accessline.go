@@ -48,6 +48,7 @@ func (l *accessLine) MarshalLogObject(out zapcore.ObjectEncoder) error {
 	out.AddByteString("addr", m.Client.Addr.AppendTo(l.addr[:0]))
 	out.AddString("client", string(m.Client.Address))
 	addUnlessEmpty(out, "key_id", string(m.Client.KeyID))
+	addUnlessEmpty(out, "jwt", m.Token.String())
 	addUnlessEmpty(out, "plan", m.Plan)
 	addUnlessEmpty(out, "route", e.RouteName())
 	out.AddInt("status", e.Status)

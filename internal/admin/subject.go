@@ -81,7 +81,7 @@ func kindOf(table *policy.Table, text string) Kind {
 		})
 	}
 	network, isNetwork := networkIn(text)
-	_, isKey := table.Config().APIKeys.Store.Customer(identity.KeyIDNamed(text))
+	_, isKey := table.Customer(identity.KeyIDNamed(text))
 	switch {
 	case isNetwork && (network.IsSingleIP() || string(table.Addresses().Group(network.Addr())) == network.String()):
 		return KindAddress
@@ -114,8 +114,7 @@ func (h bucketHandlers) describe(table *policy.Table, text string, used bool) Su
 		s.Kind = KindValue
 	}
 	s.Notes = []string{kindNotes[s.Kind]}
-	keys := table.Config().APIKeys.Store
-	customer, isKey := keys.Customer(identity.KeyIDNamed(text))
+	customer, isKey := table.Customer(identity.KeyIDNamed(text))
 	takesKeys := slices.ContainsFunc(table.Config().Rules, func(r *policy.Rule) bool { return r.Per.ByKey() })
 	switch {
 	case isKey && s.Kind != KindKey:

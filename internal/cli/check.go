@@ -31,6 +31,7 @@ limits in plain words, or else every error. It opens no port and no store.`,
 			printLimits(out, table.Rules)
 			printClients(out, &table.Clients)
 			printPlans(out, cfg)
+			printTokens(out, table.APIKeys.JWT)
 			printCertificates(out, cfg.Server)
 			printBackends(out, cfg.Proxy.Backends)
 			out.row(fmt.Sprintf("The config is valid: %s and %s on %s, counted %s.",

@@ -14,6 +14,9 @@ func printPlans(out columns, cfg *config.Config) {
 		if cfg.CustomersInRedis {
 			heldBy = "customers in Redis"
 		}
+		if jwt := table.APIKeys.JWT; jwt != nil && (jwt.PlanClaim != "" || jwt.DefaultPlan == name) {
+			heldBy += " and tokens"
+		}
 		if name == table.APIKeys.AnonymousPlan {
 			heldBy += " and requests without one"
 		}

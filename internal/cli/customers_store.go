@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
@@ -51,11 +52,12 @@ func addRedisCustomers(ctx context.Context, cfg *config.Config) error {
 	})
 }
 
-// loadWithCustomers is load for a command that matches one request. It asks Redis only if that carries a key.
+// loadWithCustomers is load for a command that matches one request. It asks Redis,
+// or an identity provider, only if that carries a key or token.
 func (o *options) loadWithCustomers(ctx context.Context, r *request.Request) (*config.Config, error) {
 	cfg, err := o.load()
 	if err == nil && cfg.Proxy.Table.Config().APIKeys.From.Carried(r) {
-		err = addRedisCustomers(ctx, cfg)
+		err = errors.Join(addRedisCustomers(ctx, cfg), addProviderKeys(ctx, cfg, r))
 	}
 	return cfg, err
 }

@@ -16,6 +16,7 @@ import (
 	"sluice/proxy"
 	"sluice/proxy/backend"
 	"sluice/proxy/identity"
+	"sluice/proxy/identity/token"
 	"sluice/proxy/policy"
 	"sluice/proxy/request"
 
@@ -30,7 +31,7 @@ func newExplainCommand(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain METHOD URL",
 		Short: "Show the route, client and limits that a request meets",
-		Long:  "Explain matches a request as the server would. It sends nothing and spends nothing.",
+		Long:  "Explain matches a request as the server would. It does not send it, and spends nothing.",
 		Example: `  sluice explain POST /login --ip 203.0.113.7
   sluice explain GET https://api.example.com/v1/reports -H "X-API-Key: $KEY"`,
 		Args: cobra.ExactArgs(2),
@@ -126,6 +127,9 @@ func printMatch(out columns, req *request.Request, m *policy.Match) {
 	}
 	if country := m.Client.Country(); country != "" {
 		out.row("Country:", country)
+	}
+	if m.Token != token.None {
+		out.row("JWT:", m.Token.Describe())
 	}
 	if m.Client.KeyID != "" {
 		out.row("API key:", string(m.Client.KeyID))

@@ -19,12 +19,13 @@ type customersGroup struct {
 }
 
 type apiKeySettings struct {
-	At            value   `mapstructure:"@"`
-	File          value   `mapstructure:"file" default:"keys.yaml"`
-	Store         value   `mapstructure:"store" default:"file"`
-	From          []value `mapstructure:"from"`
-	AnonymousPlan value   `mapstructure:"anonymous_plan"`
-	UsagePath     value   `mapstructure:"usage_path"`
+	At            value       `mapstructure:"@"`
+	File          value       `mapstructure:"file" default:"keys.yaml"`
+	Store         value       `mapstructure:"store" default:"file"`
+	From          []value     `mapstructure:"from"`
+	AnonymousPlan value       `mapstructure:"anonymous_plan"`
+	UsagePath     value       `mapstructure:"usage_path"`
+	JWT           jwtSettings `mapstructure:"jwt"`
 }
 
 // Customers says where the customers are kept, and what their records may name.
@@ -48,7 +49,7 @@ func (g customersGroup) read(r *yamldoc.Report, dir *folder, sizes sizer, earlie
 		return Customers{}
 	}
 	p.APIKeys = s.read(r, sizes.plans)
-	p.APIKeys.Resize = sizes.rules
+	p.APIKeys.Resize, p.APIKeys.JWT = sizes.rules, s.JWT.read(r, dir, sizes.plans)
 	c := Customers{Plans: customers.Plans{Names: sizes.plans.names, Incomplete: sizes.plans.incomplete, CheckSize: sizes.check}}
 	if c.CustomersInRedis = s.inRedis(r); c.CustomersInRedis {
 		return c
@@ -68,6 +69,7 @@ func (s apiKeySettings) inRedis(r *yamldoc.Report) bool {
 
 func (s apiKeySettings) readFile(r *yamldoc.Report, dir *folder, file keysfile.File, earlier []*keysfile.Parsed) *keysfile.Parsed {
 	switch contents := dir.read(file.Path, keysfile.MaxFileSize); {
+	case errors.Is(contents.Err, fs.ErrNotExist) && s.JWT.At.Given() && !s.File.Given(): // tokens need no stored customers
 	case errors.Is(contents.Err, fs.ErrNotExist):
 		r.Errorf(s.File.Or(s.At), `%q does not exist: make it with "sluice keys add", or write keys: [] in it`, file.Path)
 	case contents.Err != nil:

@@ -20,6 +20,7 @@ type logGaps struct {
 	listed      int64  // requests with a list of addresses, of which the last is not a trusted proxy's
 	unknownKeys int64  // requests with a key id that is not valid now
 	keyed       int64  // requests with a valid key
+	unstored    int64  // those of them whose customer only a token can have named
 	evictions   uint64 // by the simulators before the current one
 
 	// unseen has the headers and cookies that the config reads, and that no request has had so far.
@@ -79,6 +80,9 @@ func (e *engine) countGaps(in *accesslog.Entry, m *policy.Match) {
 	}
 	if m.Client.KeyID != "" {
 		g.keyed++
+		if _, stored := e.table.Config().APIKeys.Store.Customer(m.Client.KeyID); !stored {
+			g.unstored++
+		}
 	} else if r.KeyID != "" {
 		g.unknownKeys++
 	}

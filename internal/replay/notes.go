@@ -62,6 +62,9 @@ func (n *noteList) onRequests(e *engine) {
 	n.add(byKey && d.keyed+d.unknownKeys == 0, "The log shows no API key, so every request was replayed without one. "+
 		"Sluice's own JSON log records key ids.")
 	n.add(d.unknownKeys > 0, "The key id of %s is unknown, or of no use on its route, and was left out.", plural(d.unknownKeys, "request"))
+	n.add(d.unstored > 0, "The key id of %s is no stored customer's, so it was taken for a JWT's, on jwt.default_plan. "+
+		"The plan that a token claimed is not replayed.", plural(d.unstored, "request"))
+	n.add(e.totals.NoPlan > 0, "The config lacks the customer's plan for %s, which would get 503.", plural(e.totals.NoPlan, "request"))
 	n.add(!d.subsecond, "The log's times are whole seconds, so the requests of one second arrive together. "+
 		"That alone can overstate refusals and bursts by up to a second's worth of the rate.")
 	n.add(d.mayBeEnd > 0, "The log gives no duration for %s. Apache logs when a request arrived, but nginx and IIS log when it ended. "+

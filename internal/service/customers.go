@@ -12,6 +12,7 @@ import (
 	"sluice/internal/customers/redisstore"
 	"sluice/internal/redisconn"
 	"sluice/proxy/identity"
+	"sluice/proxy/identity/token"
 )
 
 // liveCustomers are the customers of a serving process, in whichever store.
@@ -29,12 +30,14 @@ func openCustomers(cfg *config.Config, redis *redisconn.Conn, log *zap.Logger) l
 	return fileCustomers{new(keysfile.Live)}
 }
 
-// applyProxy puts a config's proxy settings in force, with the live customers in its table.
+// applyProxy puts a config's proxy settings in force, with the live customers and token keys in its table.
 func (s *service) applyProxy(cfg *config.Config) error {
 	return s.customers.adopt(cfg.Customers, func(store identity.KeyStore) error {
 		c := cfg.Proxy
-		c.Table = c.Table.WithKeys(store)
-		return s.proxy.Apply(c)
+		return s.tokens.Adopt(c.Table.Config().APIKeys.JWT, s.log, func(verifier *token.Verifier) error {
+			c.Table = c.Table.WithKeys(store).WithTokens(verifier)
+			return s.proxy.Apply(c)
+		})
 	})
 }
 

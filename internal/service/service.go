@@ -18,6 +18,7 @@ import (
 	"sluice/internal/redisconn"
 	"sluice/limit"
 	"sluice/proxy"
+	"sluice/proxy/identity/token"
 	"sluice/proxy/server"
 )
 
@@ -41,6 +42,7 @@ type service struct {
 	sharingPasses bool
 
 	customers liveCustomers
+	tokens    token.Live
 
 	started    fixedSettings
 	inForce    atomic.Pointer[config.Config]
@@ -101,7 +103,7 @@ func (s *service) listen(cfg *config.Config) (err error) {
 	s.admin, err = admin.Listen(admin.Options{
 		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
 		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Customers: s.customers, Blocks: s.blocks, Bans: s.bans, Log: s.log,
-		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Blocks(s.blocks), metrics.Listeners(s.server)},
+		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Blocks(s.blocks), metrics.Tokens(&s.tokens), metrics.Listeners(s.server)},
 	})
 	if err != nil {
 		return errors.Join(err, errors.New("choose another address with admin.listen in the config"))
@@ -127,6 +129,7 @@ func (s *service) close() error {
 	s.stopRunning()
 	s.proxy.Close()
 	s.customers.Close()
+	s.tokens.Close()
 	if s.redis != nil {
 		defer s.redis.Close()
 	}

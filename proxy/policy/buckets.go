@@ -14,10 +14,10 @@ import (
 // with several sources it is their values, with commas between them. The
 // buckets that everyone shares belong to "global".
 func (t *Table) Buckets(client string) Charges {
-	own, periodStart := t.anonymous, ""
+	own, periodStart, known := t.anonymous, "", false
 	for _, id := range append(strings.Split(client, partSeparator), client) {
-		if customer, ok := t.keys.Customer(identity.KeyIDNamed(strings.TrimSpace(id))); ok {
-			own, periodStart = t.planOf(customer), customer.PeriodStart
+		if customer, ok := t.Customer(identity.KeyIDNamed(strings.TrimSpace(id))); ok {
+			own, periodStart, known = t.planOf(customer), customer.PeriodStart, true
 		}
 	}
 	list := t.newBucketList(func(r *Rule) []string {
@@ -27,10 +27,15 @@ func (t *Table) Buckets(client string) Charges {
 		return r.naming.lookup(client, t)
 	})
 	list.periodStart = periodStart
+	// The client may be a customer whose tokens only other instances have seen, on any plan.
+	mayHoldToken := !known && t.mayHoldToken(client)
+	if mayHoldToken {
+		list.addPlan(t.plan(t.config.APIKeys.JWT.DefaultPlan), func(r *Rule) bool { return r.perKey })
+	}
 	list.addPlan(own, func(*Rule) bool { return true })
 	list.addRoutes(own, func(*Rule) bool { return true })
 	for i := range t.config.Plans { // an address may have used any plan's key
-		list.addPlan(&t.config.Plans[i], func(r *Rule) bool { return !r.perKey })
+		list.addPlan(&t.config.Plans[i], func(r *Rule) bool { return !r.perKey || mayHoldToken })
 	}
 	return list.charges
 }

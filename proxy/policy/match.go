@@ -6,6 +6,7 @@ import (
 
 	"sluice/limit"
 	"sluice/proxy/identity"
+	"sluice/proxy/identity/token"
 	"sluice/proxy/policy/condition"
 	"sluice/proxy/request"
 	"sluice/proxy/route"
@@ -23,7 +24,7 @@ const (
 	NeedsKey            // charge, then 401
 	Usage               // charge, then show the key's limits
 	Suspended           // charge, then 403
-	Unavailable         // 503: the customers have not been read yet, or the config lacks this one's plan
+	Unavailable         // 503: the customers or a token cannot be checked now, or the config lacks this one's plan
 )
 
 // Match is a request's route, client and charges.
@@ -33,6 +34,7 @@ type Match struct {
 	Routing  route.Match
 	Client   identity.Client
 	Customer identity.Customer // zero without a valid key
+	Token    token.Result      // what became of a JWT that the request carries
 	Plan     string
 	Exempt   bool
 	Charges  Charges
@@ -64,7 +66,7 @@ func (t *Table) MatchFrom(client identity.Client, r *request.Request, m *Match) 
 // Reset makes m the match of a client that is blocked before anything else is looked at.
 func (m *Match) Reset(client identity.Client) {
 	m.Verdict, m.Client, m.Route, m.Plan, m.Exempt, m.Charges = Blocked, client, nil, "", false, m.Charges[:0]
-	m.Routing, m.Customer = route.Match{}, identity.Customer{}
+	m.Routing, m.Customer, m.Token = route.Match{}, identity.Customer{}, token.None
 }
 
 // TakesKeys reports whether the request is on a route that reads API keys.
@@ -115,13 +117,15 @@ func (t *Table) authorize(r *request.Request, m *Match) *Plan {
 		return noPlan
 	}
 	plan := t.anonymous
-	if customer, ok := t.config.APIKeys.From.Find(r, t.keys); ok {
+	if customer, ok := t.findCustomer(r, m); ok {
 		m.Client.KeyID, m.Customer, plan = customer.ID, customer, t.planOf(customer)
 		if customer.Suspended != "" {
 			m.Verdict = Suspended
 		} else if plan == missingPlan {
 			m.Verdict = Unavailable
 		}
+	} else if m.Token.Undecided() {
+		m.Verdict = Unavailable
 	} else if m.Routing.KeyMode == route.KeyRequired {
 		m.Verdict = NeedsKey
 	}

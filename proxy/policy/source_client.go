@@ -32,8 +32,11 @@ func (byKey) Payer(_ *request.Request, client *identity.Client) string { return 
 
 func (byKey) Lookup(text string, t *Table) []string {
 	payers := byAddress{}.Lookup(text, t)
-	if customer, ok := t.keys.Customer(identity.KeyIDNamed(text)); ok {
+	if customer, ok := t.Customer(identity.KeyIDNamed(text)); ok {
 		return append(payers, customer.ID.Name())
+	}
+	if t.mayHoldToken(text) {
+		return append(payers, identity.KeyIDNamed(text).Name())
 	}
 	return payers
 }

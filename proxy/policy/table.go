@@ -1,8 +1,8 @@
 // Package policy turns a request into its charges: which buckets of which limits
 // it must draw on, and how much.
 //
-// A [Table] is the prepared, immutable form of a [Config]. [Table.Match] has no
-// side effects, so the proxy, explain and replay all use it.
+// A [Table] is the prepared, immutable form of a [Config]. [Table.Match] spends
+// nothing, so the proxy, explain and replay all use it.
 package policy
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"sluice/limit"
 	"sluice/proxy/identity"
+	"sluice/proxy/identity/token"
 	"sluice/proxy/policy/condition"
 	"sluice/proxy/route"
 )
@@ -36,6 +37,7 @@ type Clients struct {
 type APIKeys struct {
 	Store         identity.KeyStore  // nil means no keys
 	From          identity.KeyPlaces // empty means the default ones
+	JWT           *token.Config      // nil means no tokens
 	AnonymousPlan string
 	UsagePath     string
 	// Resize returns the rules for a customer's Limits on a plan. It leaves out
@@ -67,6 +69,7 @@ type Table struct {
 	index     *route.Index
 	addresses *identity.Addresses
 	keys      identity.KeyStore
+	tokens    *token.Verifier // nil without APIKeys.JWT
 	plans     map[string]*Plan
 	ownPlans  *ownPlans
 	anonymous *Plan
@@ -85,6 +88,9 @@ func NewTable(c Config) (*Table, error) {
 	t := &Table{
 		config: c, addresses: identity.NewAddresses(c.Clients.AddressConfig), keys: c.APIKeys.Store,
 		plans: map[string]*Plan{}, ownPlans: new(ownPlans),
+	}
+	if c.APIKeys.JWT != nil {
+		t.tokens = token.NewVerifier(c.APIKeys.JWT)
 	}
 	for i := range c.Plans {
 		t.plans[c.Plans[i].Name] = &c.Plans[i]
