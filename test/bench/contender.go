@@ -13,6 +13,9 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"time"
+
+	"sluice/proxy/identity/token/tokentest"
 )
 
 // A site is everything that a template needs to know.
@@ -30,6 +33,7 @@ type contender struct {
 	*process
 	site
 	store   store
+	started time.Time
 	url     string
 	client  *http.Client
 	logRead int64  // how much of the log has been searched for outages
@@ -68,7 +72,7 @@ func (s *stage) startBackend(ctx context.Context) error {
 
 // startContender starts a proxy and a store for it, and waits until it forwards.
 func (s *stage) startContender(ctx context.Context, p program, su setup) (*contender, error) {
-	su.Admin = su.Admin || s.profile != ""
+	su.Admin = su.Admin || su.KeysInRedis || s.profile != ""
 	at, err := s.site(su)
 	if err != nil {
 		return nil, err
@@ -81,10 +85,7 @@ func (s *stage) startContender(ctx context.Context, p program, su setup) (*conte
 	switch p {
 	case sluice, released:
 		args = []string{s.binaries[p], "--config", "sluice.yaml"}
-		err = errors.Join(render(c.Dir, "sluice.yaml", c.site), save(c.Dir, "keys.yaml", keysFile(c.Keys)))
-		if c.Conditions {
-			err = errors.Join(err, save(c.Dir, "listed.txt", ipFile(s.scaled(listedNetworks))))
-		}
+		err = s.prepareSluice(ctx, c)
 	case traefik:
 		args = []string{"traefik", "--configFile", "traefik.yaml"}
 		err = errors.Join(render(c.Dir, "traefik.yaml", c.site), render(c.Dir, "traefik-routes.yaml", c.site))
@@ -103,7 +104,26 @@ func (s *stage) startContender(ctx context.Context, p program, su setup) (*conte
 	if err != nil {
 		return nil, err
 	}
-	return c, s.serve(ctx, c, s.proxyCores, args)
+	c.started = time.Now()
+	if err = s.serve(ctx, c, s.proxyCores, args); err == nil && c.KeysInRedis {
+		err = c.awaitCustomers(ctx)
+	}
+	return c, err
+}
+
+// prepareSluice writes the config, and all that it names.
+func (s *stage) prepareSluice(ctx context.Context, c *contender) error {
+	err := render(c.Dir, "sluice.yaml", c.site)
+	if c.Conditions {
+		err = errors.Join(err, save(c.Dir, "listed.txt", ipFile(s.scaled(listedNetworks))))
+	}
+	if c.JWT {
+		err = errors.Join(err, save(c.Dir, "jwks.json", []byte(tokentest.JWKS(signer()))))
+	}
+	if c.KeysInRedis {
+		return errors.Join(err, s.importCustomers(ctx, c, s.customerCount(c.Keys)))
+	}
+	return errors.Join(err, save(c.Dir, "keys.yaml", keysFile(c.Keys)))
 }
 
 // serve starts c's process and waits for an answer on /ready, which no config limits.
@@ -130,7 +150,7 @@ func (c *contender) get(ctx context.Context, url, client string) (status int, bo
 	if err != nil {
 		return 0, nil, err
 	}
-	request.Header.Set(c.ClientHeader(), client)
+	request.Header.Set(c.ClientHeader(), c.credential(client))
 	response, err := c.client.Do(request)
 	if err != nil {
 		return 0, nil, err

@@ -28,6 +28,10 @@ func features() []row {
 	completions := load{Connections: 64, Clients: 10_000, Path: "/completion"}
 	over, overLoad := rule{Name: "second", Count: 10, Unit: "second"}, load{Connections: 64, Clients: 1, Admits: 10, Browser: true}
 	quota := rule{Name: "monthly", Algorithm: "quota", Count: 1_000_000_000, Unit: "month"}
+	keyQuota, keyHolders := quota, load{Connections: 64, Clients: tokenHolders}
+	keyQuota.Per = "api_key"
+	headerQuota := quota
+	headerQuota.Per = "header:X-API-Key"
 	return []row{
 		feature("admin", "The counters behind the metrics and the dashboard, with the heaviest networks, agents and paths.", 0.97,
 			side{setup{Limits: one, Trusting: true, Admin: true}, visitors}, side{setup{Limits: one, Trusting: true}, visitors}),
@@ -42,6 +46,14 @@ func features() []row {
 			side{limits(quota.with("cost_from: json:usage.total_tokens")), completions}, side{limits(quota), completions}),
 		feature("keys", "The same ten API keys in use, out of 100,000 in a file, against out of ten.", 0.95,
 			side{setup{Limits: []rule{keyRate}, Keys: manyKeys}, ten}, side{setup{Limits: []rule{keyRate}, Keys: 10}, ten}),
+		feature("jwt", "A JWT seen before, against a key: 1,000 clients, RS256.", 0.95,
+			side{setup{Limits: []rule{keyRate}, Keys: tokenHolders, JWT: true}, keyHolders}, side{setup{Limits: []rule{keyRate}, Keys: tokenHolders}, keyHolders}),
+		feature("history", "Usage history: a quota per api_key, against the same quota per header. Both check the key.", 0.95,
+			side{setup{Limits: []rule{keyQuota}, Keys: tokenHolders}, keyHolders}, side{setup{Limits: []rule{headerQuota}, Keys: tokenHolders}, keyHolders}),
+		feature("customers", "The same ten API keys in use, out of a million customers in Redis, against out of ten.", 0.95,
+			side{setup{Limits: []rule{keyRate}, Keys: manyCustomers, KeysInRedis: true}, ten},
+			side{setup{Limits: []rule{keyRate}, Keys: fewCustomers, KeysInRedis: true}, ten}),
+		{name: "feature/customers-start", about: "An instance starts with a million customers in Redis.", measure: measureCustomers},
 	}
 }
 

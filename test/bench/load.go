@@ -115,7 +115,11 @@ func (s *stage) startWrk(ctx context.Context, c *contender, l load, d time.Durat
 		Header, Prefix string
 		Routes, First  int
 		Headers        []header
-	}{l, c.ClientHeader(), clientPrefix, c.Routes, c.turn, l.headers(c.pass)}
+		Bearers        []string
+	}{l, c.ClientHeader(), clientPrefix, c.Routes, c.turn, l.headers(c.pass), nil}
+	if c.JWT {
+		script.Bearers = bearers()
+	}
 	if err := render(c.Dir, "wrk.lua", script); err != nil {
 		return nil, err
 	}

@@ -44,6 +44,8 @@ type setup struct {
 	// The rest is for Sluice only.
 	Admin       bool
 	Keys        int  // clients are API keys, and the file holds this many
+	KeysInRedis bool // Redis holds them instead, as many as the scale leaves
+	JWT         bool // clients send tokens in place of their keys
 	Forwarded   bool // clients are addresses, taken from X-Forwarded-For
 	MaxInFlight int
 	Challenge   bool
@@ -72,6 +74,8 @@ func (s setup) ClientHeader() string {
 	switch {
 	case s.Forwarded:
 		return "X-Forwarded-For"
+	case s.JWT:
+		return "Authorization"
 	case s.Keys > 0:
 		return "X-API-Key"
 	}

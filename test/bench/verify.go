@@ -25,6 +25,9 @@ func (s *stage) verify(ctx context.Context, e entrant) error {
 		if tight.Store == crowded {
 			tight.Store = single
 		}
+		if tight.KeysInRedis {
+			tight.Keys = fewCustomers
+		}
 		if err := s.trial(ctx, e.program, tight, r.Per == "global"); err != nil {
 			return fmt.Errorf("with limit %q cut to %d: %w", r.Name, trialLimit, err)
 		}

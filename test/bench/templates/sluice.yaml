@@ -45,7 +45,11 @@ limits:
   - {name: gate, per: global, rate: 1/day, challenge: true}
 {{- end}}
 {{- if .Keys}}
-api_keys: {file: keys.yaml}
+api_keys:
+  {{if .KeysInRedis}}store: redis{{else}}file: keys.yaml{{end}}
+  {{- if .JWT}}
+  jwt: {jwks: jwks.json, issuer: "https://id.example.com/", audience: api, plan_claim: plan}
+  {{- end}}
 plans:
   - {name: plan, limits: [{{range .Limits}}{{if eq .Per "api_key"}}{{.Name}}, {{end}}{{end}}]}
 {{- end}}

@@ -11,13 +11,16 @@ wrk.body = string.rep("x", {{.Upload}})
 
 -- All that the requests have in common is formatted once.
 local rest = string.match(wrk.format(), "\r\n.*")
+{{- if .Bearers}}
+local bearers = { {{range .Bearers}}"{{.}}", {{end}} }
+{{- end}}
 local turn = {{.First}}
 function request()
   turn = turn + 1
   local n = turn % {{.Clients}}
   local path = {{if .Routes}}"/r" .. (turn * 7919 % {{.Routes}}) .. "/"{{else}}wrk.path{{end}}
   local address = {{if .Addresses}}string.format("\r\nX-Forwarded-For: %d.%d.%d.1", 1 + n % 126, n * 7 % 256, 1 + n * 2 % 256){{else}}""{{end}}
-  return wrk.method .. " " .. path .. " HTTP/1.1\r\n{{.Header}}: {{.Prefix}}" .. n .. address .. rest
+  return wrk.method .. " " .. path .. " HTTP/1.1\r\n{{.Header}}: {{if .Bearers}}" .. bearers[n + 1]{{else}}{{.Prefix}}" .. n{{end}} .. address .. rest
 end
 {{- else}}
 wrk.headers["{{.Header}}"] = "{{or .Client (print .Prefix 0)}}"
