@@ -3,6 +3,7 @@ package proxy
 import (
 	"time"
 
+	"sluice/limit"
 	"sluice/proxy/policy"
 	"sluice/proxy/request"
 )
@@ -20,6 +21,16 @@ type Event struct {
 	Duration    time.Duration
 	BackendTime time.Duration // 0 for a request that no backend got
 	BodySize    int64         // of the response
+
+	decision *limit.Decision
+}
+
+// Usage returns the period of charge i as the request left it, if that is of a metered quota and the store has told it.
+func (e *Event) Usage(i int) (limit.Usage, bool) {
+	if e.decision == nil || !e.Match.Charges[i].Asked { // the decision may be an earlier request's
+		return limit.Usage{}, false
+	}
+	return e.decision.Usage(i)
 }
 
 // RouteName is "" for a request without a route.

@@ -35,7 +35,11 @@ type Proxy struct {
 func New(limiter *limit.Limiter, log *zap.Logger, observer Observer) *Proxy {
 	p := &Proxy{limiter: limiter, backends: backend.NewSet(log), log: newRequestLog(log), observer: observer}
 	p.passSecrets = [][]byte{challenge.NewSecret()}
-	p.states.New = func() any { return new(requestState) }
+	p.states.New = func() any {
+		s := new(requestState)
+		s.decision = &s.receipt.Decision
+		return s
+	}
 	return p
 }
 

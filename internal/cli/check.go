@@ -34,6 +34,9 @@ limits in plain words, or else every error. It opens no port and no store.`,
 			printTokens(out, table.APIKeys.JWT)
 			printCertificates(out, cfg.Server)
 			printBackends(out, cfg.Proxy.Backends)
+			if cfg.Webhook != nil {
+				out.row(fmt.Sprintf("Warnings are sent to the webhook at %s.", cfg.Webhook))
+			}
 			out.row(fmt.Sprintf("The config is valid: %s and %s on %s, counted %s.",
 				counted(len(table.Routes), "route"), counted(len(table.Rules), "limit"), cfg.Server.Listen, describeStore(cfg)))
 			err = out.Flush()

@@ -14,6 +14,7 @@ import (
 	"sluice/internal/config/files"
 	"sluice/internal/config/yamldoc"
 	"sluice/internal/customers/keysfile"
+	"sluice/internal/webhook"
 	"sluice/proxy"
 	"sluice/proxy/policy"
 )
@@ -25,7 +26,8 @@ type Config struct {
 	Customers
 	Process
 	Proxy    proxy.Config
-	Warnings []string // about settings that work, but probably not as meant
+	Webhook  *webhook.Endpoint // nil if there is none
+	Warnings []string          // about settings that work, but probably not as meant
 
 	path      string // "" for a Quick config
 	overrides Overrides
@@ -112,6 +114,7 @@ func (c *Config) read(r *yamldoc.Report, dir *folder, s *settings, earlierKeys [
 	c.Listener = s.Listener.read(r, dir, s.Clients.Section, p.Config)
 	c.Store = s.Store.read(r, dir)
 	c.Process = s.Process.read(r, &p)
+	c.Webhook = s.Webhook.read(r, limits)
 
 	checkCustomers(r, s, c)
 	checkRouteLimits(r, s, plans, p)

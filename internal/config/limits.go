@@ -27,6 +27,7 @@ type limitSettings struct {
 	Ban        value               `mapstructure:"ban"`
 	CountOn    []value             `mapstructure:"count_on"`
 	CostFrom   []value             `mapstructure:"cost_from"`
+	WarnAt     []value             `mapstructure:"warn_at"`
 	When       []conditionSettings `mapstructure:"when" oneOrList:"true"`
 	Unless     []conditionSettings `mapstructure:"unless" oneOrList:"true"`
 	Status     value               `mapstructure:"status"`

@@ -124,6 +124,8 @@ func TestDocsConfigsLoadAndFitTheSchema(t *testing.T) {
 				for _, variable := range variablePattern.FindAllStringSubmatch(text, -1) {
 					if name := variable[1]; strings.HasSuffix(name, "REDIS_URL") {
 						t.Setenv(name, "redis://cache")
+					} else if name == "WEBHOOK_SECRET" {
+						t.Setenv(name, strings.Repeat("base", 8))
 					} else {
 						t.Setenv(name, "secret")
 					}

@@ -21,7 +21,7 @@ const maxMessage = 500
 func (s limitSettings) readRule(r *yamldoc.Report, conditions *conditionReader) policy.RuleSpec {
 	rule := policy.RuleSpec{
 		Per: readPer(r, s.Per), IgnoreCost: r.Bool(s.IgnoreCost), CostFrom: readCostFrom(r, s.CostFrom),
-		RefundOn: readStatuses(r, s.RefundOn), CountOn: readStatuses(r, s.CountOn),
+		RefundOn: readStatuses(r, s.RefundOn), CountOn: readStatuses(r, s.CountOn), WarnAt: readWarnAt(r, s.WarnAt),
 		Status: readRefusalStatus(r, s.Status), Message: strings.TrimSpace(r.NonEmpty(s.Message)), Challenge: r.Bool(s.Challenge),
 	}
 	if s.When != nil && len(s.When) == 0 {

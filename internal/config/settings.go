@@ -16,17 +16,18 @@ type value = yamldoc.Value
 // A test holds config.schema.json to it. Names and hosts are always values,
 // never keys, since viper lower-cases keys and splits them at dots.
 type settings struct {
-	At        value          `mapstructure:"@"`
-	Listener  listenerGroup  `mapstructure:",squash"`
-	Shadow    value          `mapstructure:"shadow" default:"false"`
-	Store     storeGroup     `mapstructure:",squash"`
-	Clients   clientsGroup   `mapstructure:",squash"`
-	Customers customersGroup `mapstructure:",squash"`
-	Limits    limitsGroup    `mapstructure:",squash"`
-	Plans     plansGroup     `mapstructure:",squash"`
-	Backends  backendsGroup  `mapstructure:",squash"`
-	Routes    routesGroup    `mapstructure:",squash"`
-	Process   processGroup   `mapstructure:",squash"`
+	At        value           `mapstructure:"@"`
+	Listener  listenerGroup   `mapstructure:",squash"`
+	Shadow    value           `mapstructure:"shadow" default:"false"`
+	Store     storeGroup      `mapstructure:",squash"`
+	Clients   clientsGroup    `mapstructure:",squash"`
+	Customers customersGroup  `mapstructure:",squash"`
+	Limits    limitsGroup     `mapstructure:",squash"`
+	Plans     plansGroup      `mapstructure:",squash"`
+	Webhook   webhookSettings `mapstructure:"webhook" secret:"true"`
+	Backends  backendsGroup   `mapstructure:",squash"`
+	Routes    routesGroup     `mapstructure:",squash"`
+	Process   processGroup    `mapstructure:",squash"`
 }
 
 var spaceInSource = yamldoc.SyntaxHint{

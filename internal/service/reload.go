@@ -34,6 +34,7 @@ func (s *service) Apply(cfg *config.Config, changed []string) error {
 		s.admin.SetToken(cfg.Admin.Token)
 	}
 	s.setProcess(cfg)
+	s.applyWebhook(cfg)
 	s.monitor.Reloaded(nil, needsRestart)
 
 	// A reload that changes the level is logged at the more verbose of the two.

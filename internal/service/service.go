@@ -43,6 +43,7 @@ type service struct {
 
 	customers liveCustomers
 	tokens    token.Live
+	events    events
 
 	started    fixedSettings
 	inForce    atomic.Pointer[config.Config]
@@ -63,11 +64,12 @@ func openService(cfg *config.Config, log logging.Log, level zap.AtomicLevel, ver
 	}
 	s.running, s.stopRunning = context.WithCancel(context.Background())
 	s.bans = bans.Track(s.running, s.limiter, s.log)
-	s.proxy = proxy.New(s.limiter, s.log, observers{s.monitor, s.bans})
+	s.proxy = proxy.New(s.limiter, s.log, observers{s.monitor, s.bans, &s.events})
 	s.customers = openCustomers(cfg, s.redis, s.log)
 	err := s.applyProxy(cfg)
 	if err == nil {
 		s.loadState(cfg)
+		s.applyWebhook(cfg)
 		err = s.listen(cfg)
 	}
 	if err != nil {
@@ -103,7 +105,7 @@ func (s *service) listen(cfg *config.Config) (err error) {
 	s.admin, err = admin.Listen(admin.Options{
 		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
 		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Customers: s.customers, Blocks: s.blocks, Bans: s.bans, Log: s.log,
-		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Blocks(s.blocks), metrics.Tokens(&s.tokens), metrics.Listeners(s.server)},
+		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Blocks(s.blocks), metrics.Tokens(&s.tokens), metrics.Webhook(s.events.sender.Load), metrics.Listeners(s.server)},
 	})
 	if err != nil {
 		return errors.Join(err, errors.New("choose another address with admin.listen in the config"))
@@ -127,6 +129,7 @@ func (s *service) close() error {
 	s.applying.Lock()
 	defer s.applying.Unlock()
 	s.stopRunning()
+	s.events.wait()
 	s.proxy.Close()
 	s.customers.Close()
 	s.tokens.Close()

@@ -3,7 +3,6 @@ package synced
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
@@ -34,7 +33,7 @@ func (r redisKey) String() string { return "the Redis key " + r.key }
 func (redisKey) Shared() bool     { return true }
 
 func (r redisKey) Version(ctx context.Context) (version string, err error) {
-	err = r.do(ctx, func(client *redisconn.Client) (err error) {
+	err = r.conn.Do(ctx, func(client *redisconn.Client) (err error) {
 		version, err = client.GetRange(ctx, r.key, 0, versionSize-1).Result()
 		return err
 	})
@@ -43,7 +42,7 @@ func (r redisKey) Version(ctx context.Context) (version string, err error) {
 
 func (r redisKey) Read(ctx context.Context) (text []byte, version string, err error) {
 	var value string
-	err = r.do(ctx, func(client *redisconn.Client) (err error) {
+	err = r.conn.Do(ctx, func(client *redisconn.Client) (err error) {
 		value, err = client.GetRange(ctx, r.key, 0, -1).Result()
 		return err
 	})
@@ -53,19 +52,7 @@ func (r redisKey) Read(ctx context.Context) (text []byte, version string, err er
 
 func (r redisKey) Replace(ctx context.Context, version string, text []byte) error {
 	sum := sha256.Sum256(text)
-	return r.do(ctx, func(client *redisconn.Client) error {
+	return r.conn.Do(ctx, func(client *redisconn.Client) error {
 		return replaceScript.Run(ctx, client, []string{r.key}, version, fmt.Sprintf("%x%s", sum[:versionSize/2], text)).Err()
 	})
-}
-
-func (r redisKey) do(ctx context.Context, command func(*redisconn.Client) error) error {
-	client, err := r.conn.Client(ctx)
-	if err != nil {
-		return err
-	}
-	err = command(client)
-	if _, answered := errors.AsType[redis.Error](err); err != nil && (!answered || redisconn.ContainsAny(err.Error(), "READONLY")) {
-		r.conn.Discard(client)
-	}
-	return err
 }

@@ -20,6 +20,7 @@ type RuleSpec struct {
 	RefundOn   Statuses
 	CostFrom   cost.Source // nil unless the response tells the real cost
 	CountOn    Statuses    // if set, only these statuses are charged
+	WarnAt     []int64     // the percentages of a metered quota that send an event, in rising order
 
 	When   condition.Condition // nil means always
 	Unless condition.Condition // nil means never
@@ -97,6 +98,9 @@ func (r *Rule) Describe() string {
 	}
 	if r.CostFrom != nil {
 		words = append(words, "a request costs "+r.CostFrom.Describe())
+	}
+	for _, percent := range r.WarnAt {
+		words = append(words, fmt.Sprintf("warns at %d%%", percent))
 	}
 	if r.When != nil {
 		words = append(words, "when "+r.When.String())
