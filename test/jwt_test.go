@@ -52,6 +52,7 @@ func TestJWTsFromAProvider(t *testing.T) {
 	s.bearing(signer.Sign("a\r\nX-Sluice-Plan: pro", nil), "/", 401)
 	s.bearing(signer.Sign(strings.Repeat("a", 129), nil), "/", 401)
 	expectParts(t, s.run("", "usage", "auth0|7").Stdout, "monthly", "999")
+	s.expectExport("", "auth0|7 monthly 1/5000")
 	expectParts(t, s.run("", "check").Stdout, "the keys at "+provider.URL, "else the claim plan, else free")
 	expectParts(t, s.run("", "explain", "GET", "/", "-H", "Authorization: Bearer "+pro).Stdout, "JWT:", "auth0|7", "5000")
 	expectParts(t, s.run("", "explain", "GET", "/", "-H", "Authorization: Bearer "+expired).Stdout, "401", "expired")
