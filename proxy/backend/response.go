@@ -64,7 +64,7 @@ func skipRewrite(pr *httputil.ProxyRequest) {
 
 // secondPass has httputil relay the response that the first pass fetched.
 func (res *Response) secondPass(r *http.Request) {
-	res.writer.download, res.writer.abort = &res.download, &res.sender.request.abort
+	res.writer.request, res.writer.download, res.writer.abort = res.sender.request.in, &res.download, &res.sender.request.abort
 	res.proxy.Rewrite, res.proxy.ModifyResponse = skipRewrite, nil
 	res.proxy.Transport, res.proxy.BufferPool = fetched{res.sender.response}, &res.download
 	res.proxy.ServeHTTP(&res.writer, r)

@@ -2,29 +2,55 @@ package backend
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+
+	"sluice/proxy/backend/copybuf"
+	"sluice/proxy/wire"
 )
 
 // relayWriter is the ResponseWriter of httputil's second pass.
 type relayWriter struct {
 	http.ResponseWriter
+	request  *http.Request
 	download *download
 	abort    *abortState
 	failed   bool // a write to the client did
 	hijacked bool
 }
 
+// net/http sends a piece of up to minJoined bytes in one write by itself, with usual
+// headers. Beyond maxJoined, copying costs more than the writes that it saves.
+const (
+	minJoined = 3 << 10
+	maxJoined = 64 << 10
+)
+
 // Write passes on each piece as it comes. httputil does that only for a body of
 // unknown length.
-func (w *relayWriter) Write(p []byte) (int, error) {
-	n, err := w.ResponseWriter.Write(p)
-	if err == nil && w.download.size >= 0 {
+func (w *relayWriter) Write(p []byte) (n int, err error) {
+	if joiner, buffer := w.joinerFor(len(p)); buffer != nil {
+		defer copybuf.Put(buffer)
+		joiner.Hold(buffer)
+		n, err = w.ResponseWriter.Write(p)
+		err = errors.Join(err, http.NewResponseController(w.ResponseWriter).Flush(), joiner.Release())
+	} else if n, err = w.ResponseWriter.Write(p); err == nil && w.download.size >= 0 {
 		err = w.FlushError()
 	}
 	w.failed = err != nil
 	return n, err
+}
+
+// joinerFor returns no buffer if a piece of that size is to be written as net/http does.
+func (w *relayWriter) joinerFor(size int) (joiner *wire.Joiner, buffer []byte) {
+	if size > minJoined && size <= maxJoined {
+		if joiner = wire.JoinerOf(w.request); joiner != nil {
+			buffer = copybuf.Large()
+		}
+	}
+	return joiner, buffer
 }
 
 // FlushError leaves the last piece for net/http to send with the response's end.

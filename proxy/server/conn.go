@@ -17,6 +17,7 @@ import (
 type conn struct {
 	net.Conn // wire, or the PROXY protocol on top of it
 	wire     *wire.Conn
+	joiner   *wire.Joiner
 	next     http.Handler // serves its requests
 	account  *budget.Account
 	open     *connSet
@@ -33,12 +34,22 @@ type conn struct {
 	sawContentLength, sawTransferEncoding atomic.Bool
 }
 
+func (c *conn) Write(p []byte) (int, error) { return c.joiner.Write(p) }
+
+const maxYieldingWrite = 8 << 10
+
+// yieldingWriter writes to the socket.
+type yieldingWriter struct{ conn *conn }
+
 // Write first yields to the other goroutines that are ready, so that a busy process
 // makes its writes in a row. That keeps the kernel's code in the CPU's cache, and
 // measured 10% more requests a second. An idle process has nothing to wait for.
-func (c *conn) Write(p []byte) (int, error) {
-	runtime.Gosched()
-	return c.Conn.Write(p)
+// A large write goes at once, while its own bytes are still in that cache.
+func (w yieldingWriter) Write(p []byte) (int, error) {
+	if len(p) <= maxYieldingWrite {
+		runtime.Gosched()
+	}
+	return w.conn.Conn.Write(p)
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -93,7 +104,7 @@ func withConn(ctx context.Context, accepted net.Conn) context.Context {
 	case *tls.Conn:
 		c = accepted.NetConn().(*conn)
 	}
-	return wire.WithLifetime(context.WithValue(ctx, connKey{}, c), c.lifetime)
+	return wire.WithLifetime(context.WithValue(wire.WithJoiner(ctx, c.joiner), connKey{}, c), c.lifetime)
 }
 
 func connOf(ctx context.Context) *conn { return ctx.Value(connKey{}).(*conn) }

@@ -45,7 +45,7 @@ func (l *listener) Accept() (net.Conn, error) {
 
 func (l *listener) newConn(socket net.Conn, cfg *Config) *conn {
 	c := &conn{wire: wire.NewConn(socket), next: l.next, open: &l.server.open}
-	c.Conn = c.wire
+	c.Conn, c.joiner = c.wire, wire.NewJoiner(yieldingWriter{c})
 	c.lifetime, c.end = context.WithCancel(context.Background())
 	peer := cfg.clientAt(socket.RemoteAddr())
 	if cfg.ProxyProtocol && peer.Trusted {

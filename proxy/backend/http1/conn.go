@@ -4,7 +4,6 @@
 package http1
 
 import (
-	"bufio"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -14,9 +13,6 @@ import (
 
 // Protocol is the name of HTTP/1.1 in a TLS handshake.
 const Protocol = "http/1.1"
-
-// readBuffer holds a few of the chunks in which backends commonly send a page.
-const readBuffer = 16 << 10
 
 // The states of a Conn.
 const (
@@ -29,14 +25,14 @@ const (
 type Conn struct {
 	transport  net.Conn // socket, or TLS on top of it
 	socket     *wire.Conn
-	reader     *bufio.Reader // belongs to watch until a response begins, and then to the request
-	writer     *bufio.Writer
+	*buffers   // the reader belongs to watch until a response begins, and then to the request
 	current    progress
 	descriptor idleDescriptor
 
-	state  atomic.Int32
-	ready  chan error // from watch: the connection has become idle, or a response has begun
-	resume chan bool  // to watch: true to go on, false to end
+	watched bool // from the end of the first round trip, which many connections do not outlive
+	state   atomic.Int32
+	ready   chan error // from watch: the connection has become idle, or a response has begun
+	resume  chan bool  // to watch: true to go on, false to end
 
 	closing sync.Once
 	closed  chan struct{}
@@ -47,8 +43,7 @@ type Conn struct {
 // connection is reserved for the caller's first request.
 func NewConn(transport net.Conn, socket *wire.Conn) *Conn {
 	c := &Conn{transport: transport, socket: socket, ready: make(chan error, 1), resume: make(chan bool, 2), closed: make(chan struct{})}
-	c.reader, c.writer = bufio.NewReaderSize(trackedIO{c}, readBuffer), bufio.NewWriter(trackedIO{c})
-	go c.watch()
+	c.buffers = takeBuffers(trackedIO{c})
 	return c
 }
 
@@ -63,6 +58,7 @@ func (c *Conn) watch() {
 		c.ready <- nil
 	}
 	for {
+		c.socket.ExpectSilence(becomeIdle)
 		_, err := c.reader.Peek(1)
 		if c.state.Swap(received) != reserved {
 			c.Close()
@@ -72,8 +68,17 @@ func (c *Conn) watch() {
 		if !<-c.resume {
 			return
 		}
-		c.socket.ExpectSilence(becomeIdle)
 	}
+}
+
+// awaitResponse returns when a response has begun, or cannot any more.
+func (c *Conn) awaitResponse() error {
+	if c.watched {
+		return <-c.ready
+	}
+	_, err := c.reader.Peek(1)
+	c.state.Store(received)
+	return err
 }
 
 // reserve claims an idle connection, unless something has arrived. It asks the
@@ -92,8 +97,22 @@ func (c *Conn) endRoundTrip() bool {
 		return false
 	}
 	c.current = progress{}
-	c.resume <- true
+	if c.watched {
+		c.resume <- true
+	} else {
+		c.watched = true
+		go c.watch()
+	}
 	return true
+}
+
+// discard closes a connection that its request is done with. If no goroutine can
+// still use its buffers, they serve the next connection.
+func (c *Conn) discard() {
+	c.Close()
+	if !c.watched && c.current.bodyRead && c.current.writerDone == nil {
+		c.buffers.recycle()
+	}
 }
 
 // Socket returns the connection beneath any TLS.
@@ -117,6 +136,7 @@ func (c *Conn) Abort(cause error) {
 		close(c.closed)
 		c.resume <- false
 		_ = c.transport.Close()
+		c.buffers.uncount()
 	})
 	c.descriptor.release()
 }

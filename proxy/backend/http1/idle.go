@@ -70,7 +70,7 @@ func (s *IdleConns) Put(c *Conn) {
 		}
 		s.Limit.remove(c)
 	}
-	c.Close()
+	c.discard()
 }
 
 func (s *IdleConns) push(c *Conn) bool {

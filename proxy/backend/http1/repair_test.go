@@ -28,9 +28,9 @@ func TestUsualHeadIsLeftAlone(t *testing.T) {
 }
 
 func TestHeadMayArriveInAnyPieces(t *testing.T) {
-	long := strings.Repeat("x", 3*readBuffer)
+	long := strings.Repeat("x", 3*largeReader)
 	response := "HTTP/1.1 200 OK\njunk\nContent-Length : 2\r\r\nLong: " + long + "\r\n\r\nok"
-	for _, piece := range []int{1, 7, readBuffer, len(response)} {
+	for _, piece := range []int{1, 7, largeReader, len(response)} {
 		conns := map[net.Conn]bool{}
 		r := newRig(t, func(c net.Conn, _ *http.Request) {
 			conns[c] = true

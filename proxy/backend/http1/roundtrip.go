@@ -85,7 +85,7 @@ func (c *Conn) writeRequest(req *http.Request) {
 
 // readResponse returns the final response, and hands those before it to the request's trace.
 func (c *Conn) readResponse(req *http.Request) (*http.Response, error) {
-	if err := <-c.ready; err != nil {
+	if err := c.awaitResponse(); err != nil {
 		return nil, err
 	}
 	for {
