@@ -31,7 +31,7 @@ func TestCallsCarryRequestsAndProblems(t *testing.T) {
 		"broken":  "500 disk full",
 	} {
 		got, err := callJSON[string](t.Context(), API{address, "secret"}, apiRequest{
-			http.MethodPost, []string{"things", id, "parts"}, url.Values{"n": {"1"}}, http.Header{"Idempotency-Key": {"once"}}, []int{7},
+			http.MethodPost, []string{"things", id, "parts"}, url.Values{"n": {"1"}}, http.Header{"Idempotency-Key": {"once"}}, []int{7}, false,
 		})
 		if problem, ok := errors.AsType[*ProblemError](err); ok {
 			got = fmt.Sprint(problem.Status, " ", problem.Detail)

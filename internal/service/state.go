@@ -5,6 +5,7 @@ import (
 
 	"sluice/internal/blocks"
 	"sluice/internal/config"
+	"sluice/internal/config/files"
 	"sluice/internal/passes"
 	"sluice/internal/synced"
 	"sluice/proxy"
@@ -15,7 +16,8 @@ func (s *service) storeFor(name string) synced.Store {
 	if s.redis != nil {
 		return synced.InRedis(s.redis, name)
 	}
-	return synced.InFile(s.started.stateFile + "." + name)
+	links := files.Links(s.started.stateFile) // a link may lead out of a read-only folder, as in the image
+	return synced.InFile(links[len(links)-1] + "." + name)
 }
 
 // loadState loads the blocks and the secrets of the passes. It does both at once, since

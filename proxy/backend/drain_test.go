@@ -36,14 +36,16 @@ func TestBodyIsMeteredInTheBackendsOwnTime(t *testing.T) {
 		for _, writes := range []int{2, 1000} {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, func(c net.Conn, _ *http.Request) {
+					// httputil's timer must flush the headers first: in a bubble, time stands still while it waits for a lock.
+					say(c, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
 					time.Sleep(time.Second)
-					say(c, fmt.Sprintf("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\nCost: 7\r\n\r\n", len(body), body))
+					say(c, fmt.Sprintf("%x\r\n%s\r\n0\r\nCost: 7\r\n\r\n", len(body), body))
 				}, func(c *Config) { c.MaxInFlight = slots })
 				client, copied := &slowClient{httptest.NewRecorder(), writes}, new(bytes.Buffer)
 				res := r.send(t, client)
 				res.CopyBody(copied)
 				res.Hide([]string{"Cost"})
-				time.AfterFunc(time.Second/2, func() { r.expectInFlight(t, 1-slots) })
+				time.AfterFunc(3*time.Second/2, func() { r.expectInFlight(t, 1-slots) })
 				func() {
 					defer res.Close()
 					defer func() { _ = recover() }()
