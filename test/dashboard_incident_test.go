@@ -99,6 +99,21 @@ func TestDashboardLookUps(t *testing.T) {
 	tab.sees("#tip", "Admitted")
 }
 
+func TestDashboardExplainsSharedAndCombinedBuckets(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, adminOpen+`
+limits: [{name: everyone, per: global, rate: 1/day}, {name: pair, per: [ip, "header:X-Tenant"], rate: 1/day, burst: 5}]
+routes: [{backend: demo, limits: [everyone, pair]}]
+`)
+	adminSend(t, s, "/", "X-Tenant: blue", 200)
+	tab := openDashboardTab(t, browser.Start(t), s.AdminURL)
+	tab.sees("#link", "Live")
+	tab.enter("client", "127.0.0.1, blue")
+	tab.sees("#usage", "pair 4 of 5 left")
+	tab.enter("client", "192.0.2.1")
+	tab.sees("#usage", "everyone, which everyone shares, refuses now")
+}
+
 func TestDashboardPutsFaultsFirstAndFitsAPhone(t *testing.T) {
 	t.Parallel()
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))

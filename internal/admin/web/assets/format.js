@@ -32,4 +32,4 @@ export const since = (moment, status) => duration((Date.parse(status.now) - Date
 export const until = (moment, status) => duration((Date.parse(moment) - Date.parse(status.now)) / 1000);
 
 /** A sum of backend time, which may be well under a second. */
-export const timeSpent = (seconds) => (seconds < 1 ? `${decimal(seconds * 1000)} ms` : seconds < 60 ? `${decimal(seconds)} s` : duration(seconds));
+export const timeSpent = (seconds) => (seconds < 1 ? `${rate(seconds * 1000)} ms` : seconds < 60 ? `${decimal(seconds)} s` : duration(seconds));

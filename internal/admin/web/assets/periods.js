@@ -13,6 +13,7 @@ export function usageCharts(rows) {
     chart(limit, periods.toSorted((a, b) => Date.parse(a.start) - Date.parse(b.start)).slice(-mostPeriods)));
 }
 
+const day = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" }).format;
 const limited = (period) => typeof period.allowed === "number";
 const amount = (period) => `${exact(period.used)}${limited(period) ? ` of ${exact(period.allowed)}` : ""} used`;
 
@@ -20,7 +21,7 @@ function chart(limit, periods) {
   const peak = Math.max(1, ...periods.flatMap((p) => [p.used, p.allowed ?? 0]));
   const last = periods.at(-1);
   return h("div.quota", { "data-key": limit },
-    h("div.row", h("h3.grow", limit), h("p.small", h("b", amount(last)), h("span.muted", ` since ${last.start.slice(0, 10)}`))),
+    h("div.row", h("h3.grow", limit), h("p.small", h("b", amount(last)), h("span.muted", ` in the period from ${last.start.slice(0, 10)}`))),
     h("ol.periods", periods.map((period) => column(period, peak))));
 }
 
@@ -31,5 +32,5 @@ function column(period, peak) {
   return h(`li.${tone}`, { title: `${period.start} to ${period.end}: ${amount(period)}` },
     h("b", compact(period.used)),
     svg("svg", { "aria-hidden": true }, limited(period) && block("allowed", period.allowed), block("used", period.used)),
-    h("span.muted", withinADay ? period.start.slice(11, 16) : period.start.slice(5, 10)));
+    h("span.muted", withinADay ? period.start.slice(11, 16) : day(new Date(`${period.start.slice(0, 10)}T12:00`))));
 }
