@@ -42,7 +42,7 @@ func (discardConn) Write(p []byte) (int, error) { return len(p), nil }
 // The scheduler now and then resumes the writer first, so most of the writes must do.
 func TestWriteRunsAfterGoroutinesThatAreReady(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	c, yielded := &conn{Conn: discardConn{}}, 0
+	c, yielded := yieldingWriter{&conn{Conn: discardConn{}}}, 0
 	for range 100 {
 		var ran atomic.Bool
 		go ran.Store(true)
