@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -61,6 +63,11 @@ func TestJWTsFromAProvider(t *testing.T) {
 	expectParts(t, s.bearing(pro, "/usage", 200), `"free"`)
 	s.AwaitReload(func() { s.api("PATCH", "customers/auth0%7C7", `{"suspended": "unpaid"}`, 200) })
 	s.bearing(pro, "/", 403)
+
+	keys := contentOf(t, s.Dir, "keys.yaml")
+	expectParts(t, s.AwaitReload(func() { _ = os.Remove(filepath.Join(s.Dir, "keys.yaml")) }), harness.ReloadFailed)
+	s.bearing(pro, "/", 403)
+	s.ReloadFile("keys.yaml", keys)
 
 	down.Store(true)
 	s.Reload(jwtConfig(provider.URL, ""))

@@ -69,7 +69,8 @@ func (s apiKeySettings) inRedis(r *yamldoc.Report) bool {
 
 func (s apiKeySettings) readFile(r *yamldoc.Report, dir *folder, file keysfile.File, earlier []*keysfile.Parsed) *keysfile.Parsed {
 	switch contents := dir.read(file.Path, keysfile.MaxFileSize); {
-	case errors.Is(contents.Err, fs.ErrNotExist) && s.JWT.At.Given() && !s.File.Given(): // tokens need no stored customers
+	case errors.Is(contents.Err, fs.ErrNotExist) && s.JWT.At.Given() && !s.File.Given() && len(earlier) == 0:
+		// Tokens need no stored customers. A file that goes missing is still an error, or its suspensions would end.
 	case errors.Is(contents.Err, fs.ErrNotExist):
 		r.Errorf(s.File.Or(s.At), `%q does not exist: make it with "sluice keys add", or write keys: [] in it`, file.Path)
 	case contents.Err != nil:
