@@ -109,7 +109,7 @@ func (s *KeySet) Len() int {
 	return len(s.keys)
 }
 
-func (s *KeySet) has(print fingerprint) bool { return s != nil && s.prints[print] }
+func (s *KeySet) has(f fingerprint) bool { return s != nil && s.prints[f] }
 
 // candidates returns the keys that may have signed a token. Either side may lack a kid.
 func (s *KeySet) candidates(id, algorithm string) (found []*key) {
