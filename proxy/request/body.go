@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
 )
 
 // MaxBody is the largest body in which a field is looked for.
@@ -68,14 +69,19 @@ func (f *fieldSearch) inBody(r *Request, body []byte) bool {
 		return true
 	case len(r.Header["Content-Type"]) > 1 || r.Header["Content-Encoding"] != nil:
 		return false
+	case err != nil && r.Header.Get("Content-Type") != "": // PHP takes "TYPE,text" and "TYPE text" for TYPE
+		return false
+	case httpguts.HeaderValuesContainsToken(r.Header["Connection"], "Content-Type"): // the backend will not get the type
+		return false
 	case charset != "" && charset != "utf-8" && charset != "us-ascii" && !strings.HasPrefix(charset, "iso-8859-"):
 		return false
 	case kind == "multipart/form-data":
-		return err == nil && f.inMultipart(body, parameters["boundary"])
+		return f.inMultipart(body, parameters["boundary"])
 	}
 	// Many backends read JSON whatever the type says, so a form that is also JSON is read as both.
-	isForm := kind == formType
-	if isForm {
+	// Some take a body without a type for a form.
+	isForm := strings.HasPrefix(kind, formType)
+	if isForm || kind == "" {
 		f.inForm(string(body))
 	}
 	return f.inJSON(bytes.TrimPrefix(body, []byte("\uFEFF"))) || isForm
@@ -121,13 +127,20 @@ func (f *fieldSearch) inMultipart(body []byte, boundary string) bool {
 			return err == io.EOF && dispositions == 0 //nolint:errorlint // a wrapped EOF means that the body was cut short
 		}
 		name := strings.Trim(part.FormName(), "'")
-		if name == "" || strings.Contains(part.Header.Get("Content-Disposition"), "name*") && part.FileName() == "" {
+		if name == "" || hasEncodedName(part) {
 			return false
 		}
 		if FieldName(name) == f.name {
 			value, err := io.ReadAll(part)
 			f.add(string(value))
-			f.unclear = f.unclear || err != nil || part.Header.Get("Content-Transfer-Encoding") != ""
+			mayEndEarlier := bytes.Contains(value, []byte("\n--")) // backends differ on what a boundary is
+			f.unclear = f.unclear || err != nil || mayEndEarlier || part.Header.Get("Content-Transfer-Encoding") != ""
 		}
 	}
+}
+
+// hasEncodedName reports whether a part has a name* (RFC 2231), which only some backends prefer to its name.
+func hasEncodedName(part *multipart.Part) bool {
+	disposition := strings.ToLower(part.Header.Get("Content-Disposition"))
+	return strings.Count(disposition, "name*") > strings.Count(disposition, "filename*")
 }

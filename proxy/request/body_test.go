@@ -40,6 +40,14 @@ func TestField(t *testing.T) {
 		{multi, "", part(`name="wpName"`, "decoy") + end + part(`name="wpName"`, "ann"), unclear},
 		{multi, "", part(`name="a"; name="wpName"`, "ann") + end, unclear},
 		{multi, "", part(`name="wpName"`, "ann"), unclear},
+		{form + ",x", "", `{"x":"&wpName=ann&"}`, unclear},
+		{form + " x", "", `{"x":"&wpName=ann&"}`, unclear},
+		{form + "x", "", `{"x":"&wpName=ann&"}`, "ann"},
+		{json, "", `{"wpName":"ann","next":"/?a&wpName=b"}`, "ann"},
+		{multi, "", part(`name="wpName"`, "ann\r\n--b123") + end, unclear},
+		{multi, "", part(`name="wpName"; NAME*=utf-8''a`, "ann") + end, unclear},
+		{multi, "", part(`name="wpName"; name*=utf-8''a; filename*=utf-8''f`, "ann") + end, unclear},
+		{multi, "", part(`name="a"; filename*=utf-8''f`, "x") + part(`name="wpName"`, "ann") + end, "ann"},
 	} {
 		r := Request{Target: "/" + c.query, Header: http.Header{"Content-Type": {c.kind}}}
 		r.SetBody(c.body)
@@ -49,6 +57,15 @@ func TestField(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s %s %.80q: got %q, want %q", c.kind, c.query, c.body, got, c.want)
+		}
+	}
+}
+
+func TestFieldOfABodyThatReachesTheBackendWithoutAType(t *testing.T) {
+	for _, header := range []http.Header{{}, {"Content-Type": {"application/json"}, "Connection": {"close, content-type"}}} {
+		r := Request{Target: "/", Header: header, HasBody: true, Body: textBody(`{"user":"decoy","x":"&user=ann&"}`)}
+		if got, certain := r.Field("user"); certain {
+			t.Errorf("%v: got %q for certain", header, got)
 		}
 	}
 }
