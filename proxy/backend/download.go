@@ -48,7 +48,7 @@ type download struct {
 // begin returns the body to relay. An endless one holds no slot.
 func (d *download) begin(s *sender, header http.Header, endless bool) io.ReadCloser {
 	d.sender, d.size, d.maxPause = s, s.response.ContentLength, s.settings.stallTimeout()
-	if endless || wire.IsGRPC(s.request.in) && hasPrefixFold(header.Get("Content-Type"), "application/grpc") {
+	if endless || wire.IsGRPC(s.request.in) && isGRPCResponse(header) {
 		d.maxPause = math.MaxInt64
 	} else {
 		d.drain.enabled = s.settings.buffers()

@@ -50,6 +50,7 @@ type endpoint struct {
 	inFlight    atomic.Int64
 
 	unreachable, failsCheck atomic.Bool
+	answeredGRPC            atomic.Bool // it has answered a gRPC call as one
 	// listed is done once the URL has left the config.
 	listed context.Context
 	unlist context.CancelFunc

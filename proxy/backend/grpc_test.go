@@ -71,3 +71,41 @@ func TestUploadCannotStallByClaimingToBeGRPC(t *testing.T) {
 		})
 	}
 }
+
+func TestSilentCallsTakeHalfTheSlotsUntilTheBackendAnswersInGRPC(t *testing.T) {
+	for answer, want := range map[string]int{"text/html": 2, "application/grpc": 4} {
+		synctest.Test(t, func(t *testing.T) {
+			back := wiretest.Listen()
+			server := &http.Server{ReadHeaderTimeout: time.Hour, Protocols: cleartextHTTP2()}
+			server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				_, _ = io.ReadAll(r.Body)
+				w.Header().Set("Content-Type", answer)
+			})
+			go func() { _ = server.Serve(back) }()
+			defer server.Close()
+			r := newRig(t, nil, func(cfg *Config) { cfg.URLs[0].Scheme, cfg.MaxInFlight = "h2c", 4 })
+			r.set.pools["app"].settings.Load().endpoints[0].dial = back.Dial
+			r.callGRPC(t.Context(), -1, strings.NewReader("x"))
+
+			statuses := make(chan int)
+			var feeds []io.Closer
+			for range 4 {
+				body, feed := io.Pipe()
+				feeds = append(feeds, feed)
+				go func() { statuses <- r.callGRPC(t.Context(), -1, body) }()
+			}
+			time.Sleep(5 * time.Second)
+			if got := r.set.Stats()[0].InFlight; got != want {
+				t.Errorf("after an answer in %s, silent calls hold %d slots, want %d", answer, got, want)
+			}
+			for _, feed := range feeds {
+				_ = feed.Close()
+			}
+			for range feeds {
+				if status := <-statuses; status != http.StatusOK {
+					t.Errorf("a call got %d", status)
+				}
+			}
+		})
+	}
+}

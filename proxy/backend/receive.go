@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 	"sync/atomic"
 
 	"sluice/proxy/backend/copybuf"
@@ -29,7 +28,7 @@ func (p *Pool) receiveBody(o *outgoing) (unfit bool, err error) {
 	plain := size > 0 && o.in.Trailer == nil
 	switch {
 	case o.upload.grpc: // a mere claim to be gRPC must not earn a slot that is never taken away
-		return settings.buffers() && !settings.carriesGRPC(), nil
+		return settings.buffers() && !settings.speaksGRPC(), nil
 	case !settings.buffers():
 		if plain && size <= smallBody && o.upload.proceed == nil {
 			err = o.readPlain(io.Reader.Read) // then it goes out in one write with the headers
@@ -50,10 +49,6 @@ func (p *Pool) receiveBody(o *outgoing) (unfit bool, err error) {
 
 // buffers reports whether slow clients are kept from holding slots.
 func (s *settings) buffers() bool { return s.MaxInFlight > 0 && !s.Unbuffered }
-
-func (s *settings) carriesGRPC() bool {
-	return slices.ContainsFunc(s.endpoints, func(e *endpoint) bool { return e.takesGRPC })
-}
 
 // readPlain applies read to a body of known length. If that yields all of it,
 // the request goes on with the body in memory and has no upload.

@@ -129,7 +129,7 @@ func (s *sender) tryURL(out *http.Request, e *endpoint, signedIn *signIn) (*http
 	case signedIn != nil: // only its own connection will do, however old
 		l.returnTo = &signedIn.idle
 	case e.takesGRPC && wire.IsGRPC(s.request.in):
-		return grpcDeadlineOf(s.request.in.Header, s.started).apply(s.sendHTTP2(out, e, &e.grpc))
+		return s.sendGRPC(out, e)
 	case e.h2c && s.upgrade == "":
 		return s.sendHTTP2(out, e, &e.http2)
 	case s.request.repeatable():

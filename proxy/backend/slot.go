@@ -51,14 +51,25 @@ func (s *slot) watch(m *slow.Monitor, cutOff func()) *slow.Transfer {
 	return t
 }
 
+// excuseUpload stops treating the request as an upload that did not fit in a buffer.
+func (s *slot) excuseUpload() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endWatches()
+}
+
+func (s *slot) endWatches() {
+	for _, t := range s.transfers {
+		t.Done()
+	}
+	s.inUploads.Release()
+}
+
 // release may be called more than once.
 func (s *slot) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.moveTo(nil)
-	for _, t := range s.transfers {
-		t.Done()
-	}
 	s.inQueue.Release()
-	s.inUploads.Release()
+	s.endWatches()
 }
