@@ -184,7 +184,8 @@ func (m *Match) charge(r *request.Request, rule *Rule, route *Route) {
 			earlier.Cost = max(earlier.Cost, c.Cost)
 			return
 		}
-		if earlier.Rule.namingID == rule.namingID {
+		// A shared bucket's payer is "", which WithoutPass cannot tell from having no pass.
+		if earlier.Rule.namingID == rule.namingID && len(rule.naming) > 0 {
 			c.Client = cmp.Or(earlier.WithoutPass, earlier.Client)
 		}
 	}
