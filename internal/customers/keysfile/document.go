@@ -19,6 +19,7 @@ type document struct {
 	report  yamldoc.Report // errors within entries, which do not stop an edit
 	lines   []string       // each with its line end
 	newline string
+	blank   bool // the file is missing, or has nothing but comments
 	lists   map[string]*list
 }
 
@@ -53,6 +54,7 @@ func (f File) open(text string) (*document, error) {
 	if doc.Broken {
 		return nil, d.errors()
 	}
+	d.blank = doc.Node == nil
 	block, err := d.withBlockLists(doc.Node, text)
 	if err != nil {
 		return nil, err

@@ -116,6 +116,11 @@ func (l *Live) Update(_ context.Context, id string, change customers.Change) err
 func (l *Live) edit(batch []*request) {
 	current := l.current.Load()
 	after, err := current.file.edit(func(d *document) (c changes, _ error) {
+		// A reload refuses such a file too, so the copy may be all that is left of the customers.
+		if d.blank && len(current.index.Load().CustomersByPlan()) > 0 {
+			return c, customers.Errorf(customers.ErrConflict,
+				"%s is missing or empty, and a change would drop the customers that this instance still serves: put the file back, or save them with GET /api/export", current.file.Path)
+		}
 		for _, r := range batch {
 			r.err = c.add(d, r.id, r.change)
 		}
