@@ -16,8 +16,14 @@ func (s *service) storeFor(name string) synced.Store {
 	if s.redis != nil {
 		return synced.InRedis(s.redis, name)
 	}
-	links := files.Links(s.started.stateFile) // a link may lead out of a read-only folder, as in the image
-	return synced.InFile(links[len(links)-1] + "." + name)
+	return synced.InFile(besideStateFile(s.started.stateFile, name))
+}
+
+// besideStateFile returns the path of a file that goes with the state file. It follows
+// links, since one may lead out of a read-only folder, as in the image.
+func besideStateFile(stateFile, name string) string {
+	links := files.Links(stateFile)
+	return links[len(links)-1] + "." + name
 }
 
 // loadState loads the blocks and the secrets of the passes. It does both at once, since

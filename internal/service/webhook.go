@@ -49,11 +49,16 @@ func (s *service) applyWebhook(cfg *config.Config) {
 	}
 }
 
-func (s *service) startEvents(ctx context.Context) {
-	outbox := webhook.InFile(s.started.stateFile + ".events")
+// outbox is where events wait: in Redis, or else beside the state file.
+func (s *service) outbox() webhook.Outbox {
 	if s.redis != nil {
-		outbox = webhook.InRedis(s.redis)
+		return webhook.InRedis(s.redis)
 	}
+	return webhook.InFile(besideStateFile(s.started.stateFile, "events"))
+}
+
+func (s *service) startEvents(ctx context.Context) {
+	outbox := s.outbox()
 	watcher, sender := thresholds.NewWatcher(s.limiter, outbox), webhook.NewSender(outbox, s.log)
 	s.events.watcher.Store(watcher)
 	s.events.sender.Store(sender)
