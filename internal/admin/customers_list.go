@@ -30,7 +30,7 @@ type Restored struct {
 
 // Export copies an instance's customers to w.
 func (a API) Export(ctx context.Context, w io.Writer) error {
-	body, err := a.call(ctx, apiRequest{method: http.MethodGet, path: []string{"export"}})
+	body, err := a.call(ctx, apiRequest{method: http.MethodGet, path: []string{"export"}, unhurried: true})
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (a API) Export(ctx context.Context, w io.Writer) error {
 
 // Restore has an instance write back the customers that Redis has lost.
 func (a API) Restore(ctx context.Context) (Restored, error) {
-	return callJSON[Restored](ctx, a, apiRequest{method: http.MethodPost, path: []string{"restore"}})
+	return callJSON[Restored](ctx, a, apiRequest{method: http.MethodPost, path: []string{"restore"}, unhurried: true})
 }
 
 func (h customerHandlers) list(r *http.Request) (CustomerPage, error) {
@@ -71,7 +71,7 @@ func (h customerHandlers) list(r *http.Request) (CustomerPage, error) {
 
 func (h customerHandlers) export(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/jsonl")
-	if customers.Export(w, h.live.Index()) != nil {
+	if customers.Export(patientWriter{w}, h.live.Index()) != nil {
 		panic(http.ErrAbortHandler) // net/http then breaks the connection, so that half a backup does not pass for a whole one
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"time"
 )
 
 // A ProblemError is an error answer of the API, in the form of RFC 9457.
@@ -47,6 +48,17 @@ func answerJSON[T any](status int, answer func(*http.Request) (T, error)) http.H
 		w.WriteHeader(status)
 		_ = json.NewEncoder(w).Encode(body) // fails only when the client has left
 	}
+}
+
+// exportPatience is how long an export waits for the store and the reader to get on by one write.
+const exportPatience = time.Minute
+
+// A patientWriter lets an answer take any time, as long as it gets on.
+type patientWriter struct{ http.ResponseWriter }
+
+func (w patientWriter) Write(data []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(exportPatience)) // the server's writer supports it
+	return w.ResponseWriter.Write(data)
 }
 
 // contentPolicy lets the dashboard use its own files and API and nothing else.

@@ -15,9 +15,6 @@ import (
 	"sluice/internal/usage"
 )
 
-// exportPatience is how long an export waits for the store and the reader to get on by one batch.
-const exportPatience = time.Minute
-
 // UsageExport is the answer to GET /api/usage, as JSON.
 type UsageExport struct {
 	Usage []usage.Period `json:"usage"`
@@ -49,14 +46,13 @@ func (h usageHandlers) export(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	source := usage.Source{Limiter: h.Limiter, Table: h.Proxy.Table(), Customers: h.Customers.Index()}
-	writeUsage(w, format, source.Periods(query))
+	writeUsage(patientWriter{w}, format, source.Periods(query))
 }
 
 func writeUsage(w http.ResponseWriter, format usage.Format, batches iter.Seq2[[]usage.Period, error]) {
 	w.Header().Set("Content-Type", format.ContentType)
 	text, separator, begun := []byte(format.Head), "", false
 	for periods, err := range batches {
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(exportPatience)) // the server's writer supports it
 		switch {
 		case err != nil && begun:
 			panic(http.ErrAbortHandler) // net/http then breaks the connection, so that a part does not pass for the whole
