@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 
 	"sluice/internal/config/files"
 )
@@ -30,17 +28,6 @@ func (f file) Read(context.Context) ([]byte, string, error) {
 	return contents.Data, "", contents.Err
 }
 
-// Replace renames a complete copy over the file, so that a crash leaves the old text or the new.
 func (f file) Replace(_ context.Context, _ string, text []byte) error {
-	path := string(f)
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return files.Cause(err)
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(text)
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return files.Cause(err)
-	}
-	return os.Rename(temp.Name(), path)
+	return files.Cause(files.Replace(string(f), text, nil))
 }

@@ -1,4 +1,4 @@
-// Package files takes snapshots of files, and tells which have changed since.
+// Package files takes snapshots of files, tells which have changed since, and replaces them whole.
 package files
 
 import (

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -40,54 +37,15 @@ func editFile(path string, change func(text string) (string, error)) error {
 	if err != nil || after == before {
 		return err
 	}
-	if err := replaceFile(target, after); err != nil {
+	if err := files.Replace(target, []byte(after), keepAccess); err != nil {
 		return fmt.Errorf("%s: cannot write the keys: %w", path, err)
 	}
 	return nil
 }
 
-// replaceFile keeps an existing file's mode and owner. A new one is its owner's alone.
-func replaceFile(path, text string) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	old, err := os.Stat(path)
-	if err == nil {
-		err = errors.Join(keepOwner(temp, old), temp.Chmod(old.Mode().Perm()))
-	}
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		_, err = temp.WriteString(text)
-	}
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temp.Name(), path); err != nil {
-		return err
-	}
-	if err := syncFolder(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("the file is changed, but a crash may undo that: %w", err)
-	}
-	return nil
-}
-
-// syncFolder makes a rename outlast a crash, which would otherwise bring back a
-// revoked key. It does nothing where that cannot be done: on Windows, on some
-// network file systems, and in a folder that may be written but not read.
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	folder, err := os.Open(path)
-	if err == nil {
-		defer folder.Close()
-		err = folder.Sync()
-	}
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
-		return nil
-	}
-	return err
+// keepAccess gives a file the mode and owner of the one that it replaces.
+func keepAccess(file *os.File, old fs.FileInfo) error {
+	return errors.Join(keepOwner(file, old), file.Chmod(old.Mode().Perm()))
 }
 
 // readKeysFile takes a missing file for an empty one.
