@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"testing"
 
-	"sluice/proxy/identity"
 	"sluice/proxy/policy/condition"
 	"sluice/proxy/route"
 )
@@ -20,7 +19,7 @@ func BenchmarkMatch(b *testing.B) {
 				c.Routes = append(c.Routes, Route{Route: route.Route{Path: fmt.Sprint("/api/v", i), APIKey: route.KeyRequired}, Rules: rules})
 			}
 			var blocked []netip.Prefix
-			var keys []identity.Key
+			var keys []testKey
 			for i := range 10 * n {
 				keys = append(keys, keyOf(fmt.Sprint("id", i), "free", fmt.Sprint("secret", i)))
 				blocked = append(blocked, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)}), 32))

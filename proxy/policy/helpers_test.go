@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/internal/customers"
 	"sluice/limit"
 	"sluice/proxy/identity"
 	"sluice/proxy/request"
@@ -53,8 +55,14 @@ func sourcesOf(t testing.TB, texts ...string) (sources Per) {
 	return sources
 }
 
-func keyOf(id, plan, secret string) identity.Key {
-	return identity.Key{ID: id, Plan: plan, SHA256: sha256.Sum256([]byte(secret))}
+// A testKey is a key and its customer.
+type testKey struct {
+	customers.Key
+	id, plan string
+}
+
+func keyOf(id, plan, secret string) testKey {
+	return testKey{customers.Key{SHA256: sha256.Sum256([]byte(secret))}, id, plan}
 }
 
 func networks(texts ...string) (list []netip.Prefix) {
@@ -137,12 +145,19 @@ func expectMatches(t *testing.T, c Config, cases map[string]string) {
 	}
 }
 
-func storeOf(t testing.TB, keys ...identity.Key) identity.KeyStore {
+func storeOf(t testing.TB, keys ...testKey) identity.KeyStore {
 	t.Helper()
-	store, err := identity.NewKeyList(keys)
-	if err != nil {
-		t.Fatal(err)
+	store := customers.NewIndex()
+	for _, key := range keys {
+		record, err := store.Record(key.id)
+		if err != nil {
+			t.Fatal(err)
+		}
+		record = cmp.Or(record, &customers.Record{ID: key.id, Plan: key.plan})
+		record.Keys = append(record.Keys, key.Key)
+		store.Add(record)
 	}
+	store.SetReady()
 	return store
 }
 

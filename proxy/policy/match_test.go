@@ -224,9 +224,6 @@ func TestBadConfigsAreErrors(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := identity.NewKeyList([]identity.Key{keyOf("a", "", "s"), keyOf("b", "", "s")}); err == nil || !strings.Contains(err.Error(), "are the same key") {
-		t.Errorf("one key twice: got %v", err)
-	}
 	if _, err := identity.ParseKeyPlace("cookie:k"); err == nil || !strings.Contains(err.Error(), "is not a place for a key") {
 		t.Errorf("a key in a cookie: got %v", err)
 	}

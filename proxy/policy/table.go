@@ -83,7 +83,7 @@ func NewTable(c Config) (*Table, error) {
 		c.APIKeys.From = identity.DefaultKeyPlaces()
 	}
 	if c.APIKeys.Store == nil {
-		c.APIKeys.Store = &identity.KeyList{}
+		c.APIKeys.Store = identity.NoKeys{}
 	}
 	t := &Table{
 		config: c, addresses: identity.NewAddresses(c.Clients.AddressConfig), keys: c.APIKeys.Store,
