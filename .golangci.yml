@@ -33,6 +33,8 @@ linters:
     rules:
       - path: _test\.go
         linters: [bodyclose, unparam]
+      - path: _test\.go|test/browser/ # a test's helper takes t first
+        text: context-as-argument
 
 formatters:
   enable: [gofmt]

@@ -114,7 +114,7 @@ routes: [{name: slow, backend: slow, limits: [per-ip]}, {name: gone, path: /gone
 		}
 	}
 	for _, name := range regexp.MustCompile(`sluice_\w+`).FindAllString(string(manual), -1) {
-		needsMore := regexp.MustCompile(`^sluice_(certificate_|customers|jwt_)`).MatchString(name) // TLS, or api_keys
+		needsMore := regexp.MustCompile(`^sluice_(certificate_|customers|jwt_|webhook_)`).MatchString(name) // settings that this config lacks
 		if !needsMore && !strings.Contains(scrape, "\n"+name) {
 			t.Errorf("the manual names %s, which does not exist", name)
 		}

@@ -116,7 +116,7 @@ func TestBlocksReachAFleetAndOutlastItsRedis(t *testing.T) {
 	adminSend(t, fleet[2], "/", "X-Forwarded-For: 192.0.2.1", 403)
 
 	server.Restart()
-	fleet = append(fleet, harness.Start(t, blockableSite+store))
+	fleet = append(fleet, harness.Start(t, blockableSite+store)) //nolint:makezero // a fourth joins the three
 	awaitStatusOf(t, "198.51.100.1", 403, fleet...)
 	awaitStatusOf(t, "192.0.2.1", 403, fleet...)
 	awaitStatusOf(t, "192.0.2.0", 200, fleet...)

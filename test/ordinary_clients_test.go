@@ -106,7 +106,7 @@ routes:
 			t.Fatal(err)
 		}
 		_ = res.Body.Close()
-		if res.StatusCode != 200 || res.Header.Get("Grpc-Status") != want || res.Header.Get("Grpc-Message") == "" || res.ContentLength != 0 {
+		if res.StatusCode != http.StatusOK || res.Header.Get("Grpc-Status") != want || res.Header.Get("Grpc-Message") == "" || res.ContentLength != 0 {
 			t.Errorf("%s: got %+v, want grpc-status %s", path, res, want)
 		}
 	}

@@ -191,22 +191,22 @@ type blockCall struct {
 // readBlockCall refuses all that it does not know, since a mistyped length would make a block endless.
 func readBlockCall(r *http.Request) (call blockCall, err error) {
 	const maxBody = 1024
-	bad := func(detail string) (blockCall, error) {
-		return blockCall{}, &ProblemError{Status: http.StatusBadRequest, Detail: detail}
+	bad := func(detail string) error {
+		return &ProblemError{Status: http.StatusBadRequest, Detail: detail}
 	}
 	if call.network, err = identity.ParseNetwork(strings.TrimSpace(r.PathValue("cidr"))); err != nil {
-		return bad(err.Error())
+		return call, bad(err.Error())
 	}
 	var body BlockRequest
 	decoder := json.NewDecoder(io.LimitReader(r.Body, maxBody))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&body); err != nil && !errors.Is(err, io.EOF) || r.URL.RawQuery != "" {
-		return bad(`this request takes no query, and at most a short JSON body such as {"for": "1h", "force": false, "user": "ann"}`)
+		return call, bad(`this request takes no query, and at most a short JSON body such as {"for": "1h", "force": false, "user": "ann"}`)
 	}
 	if body.For != "" {
 		var ok bool
 		if call.length, ok = yamldoc.ParseDuration(strings.TrimSpace(body.For)); !ok || call.length < time.Second {
-			return bad(fmt.Sprintf("%q is not a length for a block: write a second or more, such as 15m, 1h30m or 7d", body.For))
+			return call, bad(fmt.Sprintf("%q is not a length for a block: write a second or more, such as 15m, 1h30m or 7d", body.For))
 		}
 	}
 	if call.force, call.by = body.Force, r.RemoteAddr; body.User != "" {

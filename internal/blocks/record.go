@@ -65,7 +65,7 @@ func (rs records) sorted(now time.Time) (inForce, ended []record) {
 // prune forgets the records that ended long ago or do not fit, and returns the rest.
 func (rs records) prune(now time.Time) []record {
 	inForce, ended := rs.sorted(now)
-	kept := append(inForce, slices.DeleteFunc(ended, func(r record) bool { return now.Sub(r.Until) > keepEnded })...)
+	kept := slices.Concat(inForce, slices.DeleteFunc(ended, func(r record) bool { return now.Sub(r.Until) > keepEnded }))
 	kept = kept[:min(len(kept), maxRecords)]
 	clear(rs)
 	for _, r := range kept {

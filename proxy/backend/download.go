@@ -91,13 +91,13 @@ func (d *download) readBackend(p []byte) (int, error) {
 	if d.usage.BodySize += int64(n); d.copyTo != nil {
 		_, _ = d.copyTo.Write(p[:n]) // its failure would be no reason to fail the client
 	}
-	switch err { //nolint:errorlint // a Reader returns io.EOF as it is
-	case nil:
+	switch {
+	case err == nil:
 		if d.lastRead = time.Now(); d.unwatch == nil {
 			d.watchClient()
 		}
 		return n, nil
-	case io.EOF:
+	case err == io.EOF: //nolint:errorlint // a Reader returns it as it is
 		d.finish()
 	default:
 		d.noteBreak(err)

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"io"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -33,6 +34,7 @@ func (res *Response) Relay() {
 		s.slot.release()
 	}
 	s.request.abort.startRelaying()
+	res.writer.request, res.writer.download, res.writer.abort = s.request.in, &res.download, &s.request.abort
 	var ok bool
 	if res.Status == http.StatusSwitchingProtocols {
 		s.response.Body, res.download.usage.Time = s.body, time.Since(s.started)
@@ -41,12 +43,26 @@ func (res *Response) Relay() {
 	} else {
 		s.request.closeClientIfUploading()
 		s.response.Body = res.download.begin(s, res.Header, res.endless)
-		res.secondPass(emptyRequest)
+		res.relayBody()
 		ok = res.download.relayed && !res.writer.failed
 	}
 	if s.request.abort.finish() != nil || res.download.clientDropped.Load() || !ok {
 		panic(http.ErrAbortHandler)
 	}
+}
+
+// relayBody spares an HTTP/1 body of known length the second pass. It has no trailers,
+// and relayWriter flushes it, so httputil would only copy it.
+func (res *Response) relayBody() {
+	if res.download.size < 0 || res.endless || res.sender.response.ProtoMajor != 1 {
+		res.secondPass(emptyRequest)
+		return
+	}
+	defer res.download.Close()
+	buffer := res.download.Get()
+	defer res.download.Put(buffer)
+	res.writer.WriteHeader(res.Status)
+	_, _ = io.CopyBuffer(&res.writer, &res.download, buffer) // both ends record their failures
 }
 
 // The second pass sends no request, so it starts from the one that costs httputil
@@ -64,7 +80,6 @@ func skipRewrite(pr *httputil.ProxyRequest) {
 
 // secondPass has httputil relay the response that the first pass fetched.
 func (res *Response) secondPass(r *http.Request) {
-	res.writer.request, res.writer.download, res.writer.abort = res.sender.request.in, &res.download, &res.sender.request.abort
 	res.proxy.Rewrite, res.proxy.ModifyResponse = skipRewrite, nil
 	res.proxy.Transport, res.proxy.BufferPool = fetched{res.sender.response}, &res.download
 	res.proxy.ServeHTTP(&res.writer, r)

@@ -69,7 +69,7 @@ func TestSteadyTrafficFollowsANameWithinAMinute(t *testing.T) {
 			var b movingBackend
 			b.start(t, "old")
 			r, got := b.rig(t, address), ""
-			r.do(t, http.MethodGet, nil)
+			_, _, _, _ = r.do(t, http.MethodGet, nil)
 			b.start(t, "new")
 			for range 59 {
 				time.Sleep(time.Second)
@@ -87,7 +87,7 @@ func TestPingsFindADeadHTTP2Connection(t *testing.T) {
 		var b movingBackend
 		dead := b.start(t, "old")
 		r := b.rig(t, "h2c://192.0.2.1")
-		r.do(t, http.MethodGet, nil)
+		_, _, _, _ = r.do(t, http.MethodGet, nil)
 		dead.Store(true)
 		b.start(t, "new")
 		time.Sleep(16 * time.Second)

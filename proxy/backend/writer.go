@@ -18,6 +18,7 @@ type relayWriter struct {
 	download *download
 	abort    *abortState
 	failed   bool // a write to the client did
+	begun    bool // a piece has been written
 	hijacked bool
 }
 
@@ -39,13 +40,14 @@ func (w *relayWriter) Write(p []byte) (n int, err error) {
 	} else if n, err = w.ResponseWriter.Write(p); err == nil && w.download.size >= 0 {
 		err = w.FlushError()
 	}
-	w.failed = err != nil
+	w.begun, w.failed = true, err != nil
 	return n, err
 }
 
-// joinerFor returns no buffer if a piece of that size is to be written as net/http does.
+// joinerFor returns no buffer if a piece is to be written as net/http does. Only the first
+// is joined: it is often the whole page, and later ones are likelier to wait for a slow client.
 func (w *relayWriter) joinerFor(size int) (joiner *wire.Joiner, buffer []byte) {
-	if size > minJoined && size <= maxJoined {
+	if !w.begun && size > minJoined && size <= maxJoined {
 		if joiner = wire.JoinerOf(w.request); joiner != nil {
 			buffer = copybuf.Large()
 		}

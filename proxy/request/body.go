@@ -124,7 +124,7 @@ func (f *fieldSearch) inMultipart(body []byte, boundary string) bool {
 	for ; ; dispositions-- {
 		part, err := parts.NextRawPart()
 		if err != nil {
-			return err == io.EOF && dispositions == 0 //nolint:errorlint // a wrapped EOF means that the body was cut short
+			return err == io.EOF && dispositions == 0 // a wrapped EOF means that the body was cut short
 		}
 		name := strings.Trim(part.FormName(), "'")
 		if name == "" || hasEncodedName(part) {

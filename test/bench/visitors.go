@@ -52,7 +52,7 @@ func (s *stage) startVisitors(ctx context.Context, site string) (crowd visitors,
 			crowd.newcomers = append(crowd.newcomers, v)
 			continue
 		}
-		if v.open() >= visitorPatience && v.open() >= visitorPatience {
+		if min(v.open(), v.open()) >= visitorPatience { // a cold browser may be slow over its first page
 			return crowd, errors.New("a visitor gets no page from the calm site")
 		}
 		crowd.regulars = append(crowd.regulars, v)

@@ -47,15 +47,15 @@ func (b *buffers) reset(conn io.ReadWriter) {
 	b.writer.Reset(conn)
 }
 
-// uncount is called once, when the connection closes.
-func (b *buffers) uncount() {
+// uncountBuffers is called once, when the connection closes.
+func (b *buffers) uncountBuffers() {
 	if b.large {
 		largeInUse.Add(-1)
 	}
 }
 
-// recycle takes back the buffers of a closed connection, which nothing may use any more.
-func (b *buffers) recycle() {
+// recycleBuffers takes back the buffers of a closed connection, which nothing may use any more.
+func (b *buffers) recycleBuffers() {
 	if b.large {
 		b.reset(nil)
 		largeBuffers.Put(b)

@@ -111,7 +111,7 @@ func (c *Conn) endRoundTrip() bool {
 func (c *Conn) discard() {
 	c.Close()
 	if !c.watched && c.current.bodyRead && c.current.writerDone == nil {
-		c.buffers.recycle()
+		c.recycleBuffers()
 	}
 }
 
@@ -136,7 +136,7 @@ func (c *Conn) Abort(cause error) {
 		close(c.closed)
 		c.resume <- false
 		_ = c.transport.Close()
-		c.buffers.uncount()
+		c.uncountBuffers()
 	})
 	c.descriptor.release()
 }
