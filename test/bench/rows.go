@@ -14,6 +14,7 @@ type row struct {
 	name, about string
 	long        bool // runs only when -run names it
 	bothCores   bool
+	peers       bool   // measure runs nginx and HAProxy too
 	tools       []tool // that measure needs, beyond the common ones
 
 	entrants []entrant
@@ -168,7 +169,7 @@ func (r row) enters(p program) bool {
 // anything is left to run.
 func (r row) narrow(only *regexp.Regexp) (row, bool) {
 	if r.measure != nil {
-		return r, only.MatchString(string(sluice))
+		return r, only.MatchString(string(sluice)) || r.peers && (only.MatchString(string(nginx)) || only.MatchString(string(haproxy)))
 	}
 	r.entrants = slices.DeleteFunc(r.entrants, func(e entrant) bool { return !only.MatchString(string(e.program)) })
 	return r, len(r.entrants) > 0

@@ -30,7 +30,7 @@ type siege struct {
 }
 
 func siegeRow(name, about string, g siege) row {
-	return row{name: "siege/" + name, about: about, bothCores: true, tools: []tool{haproxyTool}, measure: g.measure}
+	return row{name: "siege/" + name, about: about, bothCores: true, peers: g.peers, tools: []tool{haproxyTool}, measure: g.measure}
 }
 
 func sieges() []row {
