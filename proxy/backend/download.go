@@ -91,15 +91,15 @@ func (d *download) readBackend(p []byte) (int, error) {
 	if d.usage.BodySize += int64(n); d.copyTo != nil {
 		_, _ = d.copyTo.Write(p[:n]) // its failure would be no reason to fail the client
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		if d.lastRead = time.Now(); d.unwatch == nil {
 			d.watchClient()
 		}
 		return n, nil
-	case err == io.EOF: //nolint:errorlint // a Reader returns it as it is
+	}
+	if err == io.EOF {
 		d.finish()
-	default:
+	} else {
 		d.noteBreak(err)
 	}
 	s.lease.release()
