@@ -97,7 +97,7 @@ func (d *download) readBackend(p []byte) (int, error) {
 		}
 		return n, nil
 	}
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // a Reader returns it as it is
 		d.finish()
 	} else {
 		d.noteBreak(err)
