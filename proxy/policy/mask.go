@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
+	"sluice/proxy/policy/condition"
 	"sluice/proxy/request"
 )
 
@@ -11,10 +13,7 @@ import (
 // looked up and replayed.
 type masks map[string]func(value string) string
 
-// withheld stands in the log for a value of which not even a hash is shown.
-const withheld = "***"
-
-func newMasks(rules []*Rule, keyPlaces []request.Place) masks {
+func newMasks(rules []*Rule, c *Config) masks {
 	m := masks{}
 	add := func(places []request.Place, mask func(string) string) {
 		for _, place := range places {
@@ -23,10 +22,12 @@ func newMasks(rules []*Rule, keyPlaces []request.Place) masks {
 			}
 		}
 	}
+	secrets := slices.Concat(c.APIKeys.From, condition.SecretPlaces(c.Clients.Exempt), condition.SecretPlaces(c.Clients.Priority))
 	for _, r := range rules {
 		add(r.Per.Places(), maskPerValue)
+		secrets = append(secrets, condition.SecretPlaces(r.Unless)...)
 	}
-	add(keyPlaces, func(string) string { return withheld })
+	add(secrets, func(string) string { return request.Withheld })
 	return m
 }
 
@@ -37,7 +38,7 @@ func maskPerValue(value string) string {
 		field = hashed(request.Unescape(field))
 	}
 	if rest != "" {
-		return field + ";" + withheld
+		return field + ";" + request.Withheld
 	}
 	return field
 }

@@ -21,7 +21,7 @@ func valueAt(parse func(name string) (request.Place, error)) func(string) (Sourc
 
 func (s byValue) Payer(r *request.Request, client *identity.Client) string {
 	switch value := s.Value(r); {
-	case value == "" || r.Masked && value == withheld:
+	case value == "" || r.Masked && value == request.Withheld:
 		return string(client.Address)
 	case r.Masked && isHashed(value):
 		return value

@@ -95,7 +95,7 @@ func NewTable(c Config) (*Table, error) {
 	for i := range c.Plans {
 		t.plans[c.Plans[i].Name] = &c.Plans[i]
 	}
-	t.masks = newMasks(t.allRules(), c.APIKeys.From)
+	t.masks = newMasks(t.allRules(), &c)
 	var err error
 	t.index, err = route.NewIndex(Patterns(c.Routes))
 	if err := errors.Join(err, t.prepareKeys(c.APIKeys)); err != nil {

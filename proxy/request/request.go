@@ -25,8 +25,11 @@ type Request struct {
 	Body Body
 
 	KeyID  string // for replay: act as if a valid key with this id was sent
-	Masked bool   // for replay: Target is from Sluice's log, where per values are already hashed
+	Masked bool   // for replay: Target is from Sluice's log, where per values are hashed and secrets are Withheld
 }
+
+// Withheld stands in a log or a description for a secret, of which not even a hash is shown.
+const Withheld = "***"
 
 // From describes a client's request that arrived at the given time.
 func From(r *http.Request, arrived time.Time) Request {

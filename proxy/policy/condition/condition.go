@@ -98,13 +98,24 @@ func partsOf(c Condition) []Condition {
 	return nil
 }
 
+// fieldsOf returns the conditions in c that have no parts, however deep they stand.
+func fieldsOf(c Condition) (fields []Condition) {
+	parts := partsOf(c)
+	if parts == nil {
+		return []Condition{c}
+	}
+	for _, part := range parts {
+		fields = append(fields, fieldsOf(part)...)
+	}
+	return fields
+}
+
 // Places returns the headers, query parameters and cookies that a condition reads.
 func Places(c Condition) (places []request.Place) {
-	if reader, ok := c.(interface{ place() request.Place }); ok {
-		return []request.Place{reader.place()}
-	}
-	for _, part := range partsOf(c) {
-		places = append(places, Places(part)...)
+	for _, field := range fieldsOf(c) {
+		if reader, ok := field.(interface{ place() request.Place }); ok {
+			places = append(places, reader.place())
+		}
 	}
 	return places
 }

@@ -15,6 +15,7 @@ type hasValue struct {
 	loose   string // as request.FieldName gives it
 	pattern pattern
 	shown   string
+	secret  bool // the pattern works like a password
 	read    func(c *hasValue, s *Subject) Result
 }
 
@@ -52,20 +53,6 @@ func (c *hasValue) Test(s *Subject) Result { return c.read(c, s) }
 func (c *hasValue) String() string         { return c.shown }
 func (c *hasValue) place() request.Place   { return c.at }
 
-// HideValues keeps a condition's patterns for headers, parameters and cookies out of
-// its String. In a condition that favours a client, such a value works like a password.
-// It must be called before the condition is shared.
-func HideValues(c Condition) {
-	if value, ok := c.(*hasValue); ok {
-		if name, _, hasPattern := strings.Cut(value.shown, "="); hasPattern {
-			value.shown = name + "=***"
-		}
-	}
-	for _, part := range partsOf(c) {
-		HideValues(part)
-	}
-}
-
 func (c *hasValue) readHeader(s *Subject) Result {
 	r, name := readings{pattern: &c.pattern}, c.at.(request.Header).Name
 	if name == "Host" { // net/http keeps it out of the header map
@@ -91,6 +78,10 @@ func (c *hasValue) readQuery(s *Subject) Result {
 		name, value, _ := strings.Cut(standard, "=")
 		if request.FieldName(name) == c.loose {
 			r.present = r.present || !fragment && request.Unescape(name) == c.name
+			if c.secret && s.request.Masked && value == request.Withheld {
+				r.matched = true // the log no longer tells, and few send a secret's parameter without knowing it
+				continue
+			}
 			r.addEscaped(value)
 		}
 		// Some backends also end a field at ; or #.
