@@ -25,7 +25,8 @@ type Holder struct {
 type unverified struct {
 	Holder
 	expires     time.Time
-	unknownPlan bool // it has a plan claim that names no plan
+	issued      time.Time // at the latest, by our clock; zero if the token does not say
+	unknownPlan bool      // it has a plan claim that names no plan
 
 	keyID     string
 	method    jwt.SigningMethod
@@ -54,6 +55,9 @@ func (c *Config) read(text string, now time.Time) (*unverified, Result) {
 	}
 	expires, _ := claims.GetExpirationTime() // validate has required it
 	t.expires = expires.Add(leeway)
+	if issued, _ := claims.GetIssuedAt(); issued != nil {
+		t.issued = issued.Add(leeway)
+	}
 	t.keyID, _ = parsed.Header["kid"].(string)
 	t.Plan, t.unknownPlan = c.planIn(claims)
 	return t, Valid

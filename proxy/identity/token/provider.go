@@ -20,6 +20,8 @@ type provider struct {
 	keys    atomic.Pointer[KeySet]
 	failing atomic.Bool // the last fetch failed
 	overdue atomic.Bool // the running fetch has taken longer than fetchWait
+	// asked is when the last fetch that gave keys began. It is nil for keys that are not fetched.
+	asked atomic.Pointer[time.Time]
 
 	wanted chan struct{} // asks for an early fetch
 	// fetched is closed once the next fetch has ended or taken fetchWait, and stays
@@ -68,8 +70,9 @@ func (p *provider) refresh(ctx context.Context, fetch fetchFunc, release func(),
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		asked := time.Now()
 		if keys, err := fetch(ctx); ctx.Err() == nil {
-			p.record(keys, err, log)
+			p.record(keys, asked, err, log)
 		}
 	}()
 	select {
@@ -91,7 +94,7 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
 }
 
 // record takes the outcome of a fetch, and logs it if it differs from the last.
-func (p *provider) record(keys *KeySet, err error, log *zap.Logger) {
+func (p *provider) record(keys *KeySet, asked time.Time, err error, log *zap.Logger) {
 	if err != nil {
 		if !p.failing.Swap(true) {
 			log.Error("cannot fetch api_keys.jwt.jwks; tokens of keys that are not known yet get 503", zap.Error(err))
@@ -99,6 +102,7 @@ func (p *provider) record(keys *KeySet, err error, log *zap.Logger) {
 		return
 	}
 	old := p.keys.Swap(keys)
+	p.asked.Store(&asked) // after the keys, so that a reader of both never takes old keys for new
 	if p.failing.Swap(false) || old == nil || old.Len() != keys.Len() {
 		log.Info("fetched api_keys.jwt.jwks", zap.Int("keys", keys.Len()))
 	}
@@ -112,14 +116,21 @@ func (p *provider) requestFetch() {
 	}
 }
 
-// awaitFetch asks for a fetch, and waits briefly if one can run now. It reports
-// whether the provider has answered, so that a key which is still unknown is not its.
-func (p *provider) awaitFetch() (answered bool) {
+// awaitFetch asks for a fetch, and waits briefly if one can run now. It returns the
+// result for a token, issued at that time, whose key is still unknown afterwards.
+func (p *provider) awaitFetch(issued time.Time) Result {
+	arrived := time.Now()
 	if fetched := p.fetched.Load(); fetched != nil {
 		p.requestFetch()
 		<-*fetched
 	}
-	return p.up() && !p.overdue.Load()
+	switch asked := p.asked.Load(); {
+	case !p.up() || p.overdue.Load():
+		return ProviderDown
+	case asked != nil && asked.Before(arrived) && asked.Before(issued):
+		return NewerThanKeys
+	}
+	return UnknownKey
 }
 
 func (p *provider) up() bool { return p.keys.Load() != nil && !p.failing.Load() }

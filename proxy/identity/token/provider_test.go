@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"sluice/proxy/identity/token/tokentest"
 )
 
 // A fakeProvider hangs until the fetch times out while it has no keys.
@@ -51,6 +53,27 @@ func TestKeysRotate(t *testing.T) {
 		pass(refreshEvery)
 		expect(t, "a remembered token of a removed key", v, old, UnknownKey)
 		expect(t, "one of the other key", v, next, Valid)
+	})
+}
+
+func TestAKeyRotatedJustAfterAFetchIsNotCalledUnknown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v, fake := fetching(t, keysOf(edSigner))
+		issued := func(ago time.Duration) string {
+			return ecSigner.Sign("acme", tokentest.Claims{"iat": time.Now().Add(-ago).Unix()})
+		}
+		pass(time.Minute)
+		expect(t, "a token whose own fetch finds no key", v, issued(0), UnknownKey)
+		pass(time.Second)
+		expect(t, "a token older than that fetch", v, issued(time.Minute), UnknownKey)
+		fake.keys.Store(keysOf(edSigner, ecSigner))
+		fresh := issued(0)
+		expect(t, "a token newer than that fetch", v, fresh, NewerThanKeys)
+		pass(fetchPause)
+		expect(t, "its retry", v, fresh, Valid)
+		if n := fake.fetches.Load(); n != 3 || !NewerThanKeys.Undecided() {
+			t.Errorf("%d fetches, want 3 and a result that is no refusal", n)
+		}
 	})
 }
 

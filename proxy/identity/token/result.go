@@ -18,6 +18,7 @@ const (
 	BadSignature
 	ProviderDown
 	Throttled
+	NewerThanKeys
 
 	Results = iota
 )
@@ -35,6 +36,7 @@ var resultWords = [Results]struct{ name, description string }{
 	BadSignature:  {"bad_signature", "its signature is wrong"},
 	ProviderDown:  {"provider_down", "not checked, since its key could not be fetched"},
 	Throttled:     {"throttled", "not checked, since its address has sent too many forged tokens"},
+	NewerThanKeys: {"newer_than_keys", "not checked, since its key may be newer than the last fetch"},
 }
 
 // String returns the name used in logs and metric labels. It is "" for None.
@@ -44,4 +46,4 @@ func (r Result) String() string { return resultWords[r].name }
 func (r Result) Describe() string { return resultWords[r].description }
 
 // Undecided reports whether the token was not checked, and so may well be valid.
-func (r Result) Undecided() bool { return r == ProviderDown || r == Throttled }
+func (r Result) Undecided() bool { return r == ProviderDown || r == Throttled || r == NewerThanKeys }

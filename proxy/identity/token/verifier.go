@@ -86,14 +86,11 @@ func (v *Verifier) keysFor(t *unverified) ([]*key, Result) {
 	if keys := v.provider.keys.Load().candidates(t.keyID, t.method.Alg()); keys != nil {
 		return keys, Valid
 	}
-	answered := v.provider.awaitFetch()
-	switch keys := v.provider.keys.Load().candidates(t.keyID, t.method.Alg()); {
-	case keys != nil:
+	ifUnknown := v.provider.awaitFetch(t.issued)
+	if keys := v.provider.keys.Load().candidates(t.keyID, t.method.Alg()); keys != nil {
 		return keys, Valid
-	case answered:
-		return nil, UnknownKey
 	}
-	return nil, ProviderDown
+	return nil, ifUnknown
 }
 
 func (v *Verifier) checkSignature(t *unverified, keys []*key, from netip.Addr) (token *verified, result Result) {
