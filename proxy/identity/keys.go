@@ -56,21 +56,6 @@ func ParseKeyPlace(text string) (place request.Place, err error) {
 	return place, nil
 }
 
-// Find returns the customer of the first valid key that the request carries.
-func (places KeyPlaces) Find(r *request.Request, store KeyStore) (Customer, bool) {
-	if r.KeyID != "" {
-		return store.Customer(KeyID(r.KeyID))
-	}
-	for _, place := range places {
-		if secret := place.Value(r); secret != "" {
-			if customer, ok := store.Find(secret, r.Time); ok {
-				return customer, true
-			}
-		}
-	}
-	return Customer{}, false
-}
-
 // Carried reports whether the request has anything in a place for a key.
 func (places KeyPlaces) Carried(r *request.Request) bool {
 	return r.KeyID != "" || slices.ContainsFunc(places, func(place request.Place) bool { return place.Value(r) != "" })

@@ -97,7 +97,7 @@ func (l *bucketList) add(r *Rule, route *Route) {
 	l.seen[name] = true
 	for _, c.Client = range l.payers(r) {
 		_, notAddress := identity.ParseNetwork(c.Client)
-		c.Metered = r.perKey && len(r.naming) == 1 && notAddress != nil && !strings.HasPrefix(c.Client, identity.PassPrefix)
+		c.Metered = r.onlyByKey && notAddress != nil && !strings.HasPrefix(c.Client, identity.PassPrefix)
 		l.charges = append(l.charges, c)
 	}
 }

@@ -23,13 +23,6 @@ var (
 	missingPlan = &Plan{}
 )
 
-// WithKeys returns a table like t that asks another store.
-func (t *Table) WithKeys(store identity.KeyStore) *Table {
-	other := *t
-	other.keys, other.config.APIKeys.Store = store, store
-	return &other
-}
-
 // planOf returns the limits that a customer's key brings.
 func (t *Table) planOf(c identity.Customer) *Plan {
 	plan := t.plan(c.Plan)

@@ -3,7 +3,7 @@ package policy
 import "sluice/proxy/identity"
 
 // Metered reports whether customers' use of the rule is kept: it is a quota that tells clients apart by key alone.
-func (r *Rule) Metered() bool { return r.quota && r.perKey && len(r.naming) == 1 }
+func (r *Rule) Metered() bool { return r.quota && r.onlyByKey }
 
 // Quotas returns a customer's buckets of the metered rules, at its sizes and with its calendar.
 func (t *Table) Quotas(c identity.Customer) Charges {

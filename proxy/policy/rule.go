@@ -43,16 +43,10 @@ type Rule struct {
 	namingID  string // equal for rules whose naming sources are equal
 	perRoute  bool
 	perKey    bool
+	onlyByKey bool // with a second source, a key's holder could make any number of buckets
 	flat      bool // a request counts 1
 	quota     bool
 	preflight func() *Rule
-}
-
-// Labels are the texts by which responses describe a limit.
-type Labels struct {
-	Name     string // in quotes, for a header and for JSON alike
-	Policy   string // its item of RateLimit-Policy
-	Capacity string
 }
 
 // NewRule works out all that requests need of a limit and its spec.
@@ -63,12 +57,13 @@ func NewRule(l *limit.Limit, s RuleSpec) *Rule {
 	spec, naming := l.Spec(), s.Per.naming()
 	r := &Rule{
 		RuleSpec: s, Limit: l, Name: spec.Name, Shadow: spec.Shadow, Labels: labelsOf(l, 0),
-		naming:   naming,
-		namingID: fmt.Sprintf("%q", naming.Names()),
-		perRoute: slices.Contains(s.Per, Source(byRoute)),
-		perKey:   s.Per.ByKey(),
-		flat:     s.IgnoreCost || spec.Algorithm == limit.Concurrency,
-		quota:    spec.Algorithm == limit.Quota,
+		naming:    naming,
+		namingID:  fmt.Sprintf("%q", naming.Names()),
+		perRoute:  slices.Contains(s.Per, Source(byRoute)),
+		perKey:    s.Per.ByKey(),
+		onlyByKey: s.Per.ByKey() && len(naming) == 1,
+		flat:      s.IgnoreCost || spec.Algorithm == limit.Concurrency,
+		quota:     spec.Algorithm == limit.Quota,
 	}
 	r.preflight = sync.OnceValue(r.forPreflights)
 	return r
@@ -118,37 +113,4 @@ func (r *Rule) Describe() string {
 		words = append(words, "shadow: never refuses")
 	}
 	return strings.Join(words, "; ")
-}
-
-// Labels returns the rule's labels, with the units that were granted to the client.
-func (c *Charge) Labels() *Labels {
-	if c.State.Granted == 0 {
-		return &c.Rule.Labels
-	}
-	return new(labelsOf(c.Limit, c.State.Granted))
-}
-
-func labelsOf(l *limit.Limit, granted int64) Labels {
-	spec := l.Spec()
-	labels := Labels{Name: quoteName(spec.Name), Capacity: strconv.FormatInt(l.Capacity()+granted, 10)}
-	if spec.Algorithm == limit.Concurrency {
-		labels.Policy = fmt.Sprintf(`%s;q=%d;qu="concurrent-requests"`, labels.Name, spec.Max)
-	} else {
-		count, seconds := spec.Rate.Whole()
-		labels.Policy = fmt.Sprintf("%s;q=%d;w=%d", labels.Name, count+granted, seconds)
-	}
-	return labels
-}
-
-// quoteName percent-encodes what a structured header's string cannot hold plainly.
-func quoteName(name string) string {
-	quoted := []byte{'"'}
-	for _, c := range []byte(name) {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted = fmt.Appendf(quoted, "%%%02X", c)
-		} else {
-			quoted = append(quoted, c)
-		}
-	}
-	return string(quoted) + `"`
 }

@@ -11,8 +11,8 @@ type OwnPath struct{ segments []segment }
 
 // ParseOwnPath reads such a path. An empty one is none.
 func ParseOwnPath(path string) (OwnPath, error) {
-	if problem := checkPath(path); problem != "" {
-		return OwnPath{}, fmt.Errorf("%q %s", path, problem)
+	if err := asError(path, checkPath(path)); err != nil {
+		return OwnPath{}, err
 	}
 	segments := splitPath(path)
 	if path != "" && (segments == nil || slices.ContainsFunc(segments, func(s segment) bool { return s.isStar() })) {

@@ -6,6 +6,13 @@ import (
 	"sluice/proxy/request"
 )
 
+// WithKeys returns a table like t that asks another store.
+func (t *Table) WithKeys(store identity.KeyStore) *Table {
+	other := *t
+	other.keys, other.config.APIKeys.Store = store, store
+	return &other
+}
+
 // WithTokens returns a table like t that asks another verifier, made for its APIKeys.JWT.
 func (t *Table) WithTokens(verifier *token.Verifier) *Table {
 	other := *t
@@ -17,8 +24,8 @@ func (t *Table) WithTokens(verifier *token.Verifier) *Table {
 // request carries, and notes in m what became of a token.
 func (t *Table) findCustomer(r *request.Request, m *Match) (identity.Customer, bool) {
 	switch {
-	case t.tokens == nil:
-		return t.config.APIKeys.From.Find(r, t.keys)
+	case r.KeyID != "" && t.tokens == nil:
+		return t.keys.Customer(identity.KeyID(r.KeyID))
 	case r.KeyID != "": // a log has the id, but not the token
 		return t.customerOf(token.Holder{ID: r.KeyID, Plan: t.config.APIKeys.JWT.DefaultPlan}), true
 	}
@@ -27,10 +34,13 @@ func (t *Table) findCustomer(r *request.Request, m *Match) (identity.Customer, b
 		if secret == "" {
 			continue
 		}
-		holder, result := t.tokens.Verify(secret, m.Client.Addr, r.Time)
-		if result == token.Valid {
-			m.Token = result
-			return t.customerOf(holder), true
+		result := token.None
+		if t.tokens != nil {
+			var holder token.Holder
+			if holder, result = t.tokens.Verify(secret, m.Client.Addr, r.Time); result == token.Valid {
+				m.Token = result
+				return t.customerOf(holder), true
+			}
 		}
 		if customer, ok := t.keys.Find(secret, r.Time); ok { // a stored key may look like a token
 			m.Token = token.None
