@@ -3,7 +3,6 @@ package policy
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"sluice/proxy/identity"
 )
@@ -32,11 +31,10 @@ func (t *Table) planOf(c identity.Customer) *Plan {
 	case c.Limits == "":
 		return plan
 	}
-	key := ownPlanKey{plan, c.Limits}
-	own := t.ownPlans.get(key)
+	own := t.ownPlans.Get(ownPlanKey{plan, c.Limits})
 	if own == nil {
 		own = t.withSizes(plan, t.config.APIKeys.Resize(c.Plan, c.Limits))
-		t.ownPlans.put(key, own)
+		t.ownPlans.Put(ownPlanKey{plan, strings.Clone(c.Limits)}, own) // the text is part of a large block of the store's
 	}
 	return own
 }
@@ -75,39 +73,12 @@ func (p *Plan) resize(r *Rule) *Rule {
 	return r
 }
 
-// maxOwnPlans bounds ownPlans. Customers with the same plan and sizes share an entry.
+// maxOwnPlans bounds the remembered plans of customers who have sizes of their own.
+// The counts are in the limiter, so dropping a plan loses none.
 const maxOwnPlans = 10_000
 
-// ownPlans remembers the plans of customers who have sizes of their own.
-type ownPlans struct {
-	mu    sync.RWMutex
-	plans map[ownPlanKey]*Plan
-}
-
+// An ownPlanKey is the same for customers with the same plan and sizes.
 type ownPlanKey struct {
 	plan   *Plan
 	limits string
-}
-
-func (o *ownPlans) get(key ownPlanKey) *Plan {
-	o.mu.RLock()
-	defer o.mu.RUnlock()
-	return o.plans[key]
-}
-
-// put drops any one entry when it is full. The counts are in the limiter, so that loses none.
-func (o *ownPlans) put(key ownPlanKey, plan *Plan) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.plans == nil {
-		o.plans = map[ownPlanKey]*Plan{}
-	}
-	for other := range o.plans {
-		if len(o.plans) < maxOwnPlans {
-			break
-		}
-		delete(o.plans, other)
-	}
-	key.limits = strings.Clone(key.limits) // it is part of a large block of the store's
-	o.plans[key] = plan
 }

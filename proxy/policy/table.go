@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 
+	"sluice/internal/bounded"
 	"sluice/limit"
 	"sluice/proxy/identity"
 	"sluice/proxy/identity/token"
@@ -71,7 +72,7 @@ type Table struct {
 	keys      identity.KeyStore
 	tokens    *token.Verifier // nil without APIKeys.JWT
 	plans     map[string]*Plan
-	ownPlans  *ownPlans
+	ownPlans  *bounded.Map[ownPlanKey, *Plan]
 	anonymous *Plan
 	usagePath route.OwnPath
 	masks     masks
@@ -87,7 +88,7 @@ func NewTable(c Config) (*Table, error) {
 	}
 	t := &Table{
 		config: c, addresses: identity.NewAddresses(c.Clients.AddressConfig), keys: c.APIKeys.Store,
-		plans: map[string]*Plan{}, ownPlans: new(ownPlans),
+		plans: map[string]*Plan{}, ownPlans: bounded.NewMap[ownPlanKey, *Plan](maxOwnPlans),
 	}
 	if c.APIKeys.JWT != nil {
 		t.tokens = token.NewVerifier(c.APIKeys.JWT)

@@ -2,8 +2,9 @@ package token
 
 import (
 	"crypto/sha256"
-	"sync"
 	"time"
+
+	"sluice/internal/bounded"
 )
 
 // maxCached bounds the cache. A token that is dropped is only checked again.
@@ -32,40 +33,6 @@ type verified struct {
 }
 
 // A cache remembers valid tokens by their digests. Forged ones never enter it.
-type cache struct {
-	mu     sync.RWMutex
-	tokens map[digest]*verified
-}
+type cache = bounded.Map[digest, *verified]
 
-func newCache() *cache { return &cache{tokens: map[digest]*verified{}} }
-
-func (c *cache) get(d digest) *verified {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.tokens[d]
-}
-
-// put drops any one entry when the cache is full.
-func (c *cache) put(d digest, token *verified) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for other := range c.tokens {
-		if len(c.tokens) < maxCached {
-			break
-		}
-		delete(c.tokens, other)
-	}
-	c.tokens[d] = token
-}
-
-// latest returns the token of an id that expires last, or nil. It reads the whole cache.
-func (c *cache) latest(id string) (found *verified) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for _, token := range c.tokens {
-		if token.ID == id && (found == nil || token.expires.After(found.expires)) {
-			found = token
-		}
-	}
-	return found
-}
+func newCache() *cache { return bounded.NewMap[digest, *verified](maxCached) }

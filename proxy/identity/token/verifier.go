@@ -43,14 +43,14 @@ func (v *Verifier) Verify(text string, from netip.Addr, now time.Time) (Holder, 
 		return v.reject(Malformed)
 	}
 	d := digestOf(text)
-	token := v.cache.get(d)
+	token := v.cache.Get(d)
 	if token == nil || !v.provider.keys.Load().has(token.signer) {
 		var result Result
 		if token, result = v.check(text, from, now); result != Valid {
 			return v.reject(result)
 		}
 		v.counts.results[Valid].Add(1)
-		v.cache.put(d, token)
+		v.cache.Put(d, token)
 	}
 	if !now.Before(token.expires) {
 		return v.reject(Expired)
@@ -113,9 +113,12 @@ func (v *Verifier) checkSignature(t *unverified, keys []*key, from netip.Addr) (
 
 // Recall returns the holder of an id as its latest token here named it.
 // It is too slow for a request's path.
-func (v *Verifier) Recall(id string) (_ Holder, seen bool) {
-	if token := v.cache.latest(id); token != nil {
-		return token.Holder, true
+func (v *Verifier) Recall(id string) (holder Holder, seen bool) {
+	var latest time.Time
+	for token := range v.cache.Values {
+		if token.ID == id && token.expires.After(latest) {
+			holder, latest, seen = token.Holder, token.expires, true
+		}
 	}
-	return Holder{}, false
+	return holder, seen
 }

@@ -178,16 +178,6 @@ func TestForgedTokensThrottleOnlyTheirSendersNewOnes(t *testing.T) {
 	})
 }
 
-func TestTheCacheIsBounded(t *testing.T) {
-	c, token := newCache(), new(verified)
-	for i := range maxCached + 10 {
-		c.put(digest{byte(i), byte(i >> 8), byte(i >> 16)}, token)
-	}
-	if len(c.tokens) != maxCached {
-		t.Errorf("it holds %d tokens", len(c.tokens))
-	}
-}
-
 func BenchmarkVerify(b *testing.B) {
 	for _, signer := range []tokentest.Signer{rsaSigner, ecSigner} {
 		for _, kind := range []string{"seen", "new"} {
@@ -199,7 +189,7 @@ func BenchmarkVerify(b *testing.B) {
 						b.Fatal(result)
 					}
 					if kind == "new" {
-						clear(v.cache.tokens)
+						v.cache = newCache()
 					}
 				}
 			})
