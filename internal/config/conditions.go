@@ -110,14 +110,11 @@ func text(parse func(string) (condition.Condition, error)) func(value) (conditio
 
 // ipFile returns neither result after an error that has been reported.
 func (c *conditionReader) ipFile(v value) (condition.Condition, error) {
-	path := c.dir.path(c.report, v)
+	path, file := c.dir.readNamed(c.report, v, maxIPFileSize)
 	if path == "" {
 		return nil, nil
 	}
-	file := c.dir.readList(path, maxIPFileSize)
-	if file.Err != nil {
-		return nil, fmt.Errorf("cannot read %q: %w", path, file.Err)
-	}
+	c.dir.markAsList(path)
 	networks, known := c.parsed[file.Sum]
 	if !known {
 		networks, known = c.earlier[file.Sum]

@@ -54,12 +54,23 @@ func (f *folder) read(path string, limit int64) files.Snapshot {
 	return file
 }
 
-// readList is read for a file of which each line stands alone.
-func (f *folder) readList(path string, limit int64) files.Snapshot {
-	file := f.read(path, limit)
+// readNamed reads the file that a setting names. Its path is "" after an error.
+func (f *folder) readNamed(r *yamldoc.Report, v value, limit int64) (path string, file files.Snapshot) {
+	if path = f.path(r, v); path == "" {
+		return "", file
+	}
+	if file = f.read(path, limit); file.Err != nil {
+		r.Errorf(v, "cannot read %q: %v", path, file.Err)
+		return "", file
+	}
+	return path, file
+}
+
+// markAsList says of a file that has been read that each of its lines stands alone.
+func (f *folder) markAsList(path string) {
+	file := f.files[path]
 	file.IsList = true
 	f.files[path] = file
-	return file
 }
 
 // A pemFile is a file that was read whole, or else zero.
@@ -80,13 +91,8 @@ func (f *folder) readPEM(r *yamldoc.Report, v value) (pemFile, bool) {
 		r.Errorf(v, "takes a file's name, not its contents")
 		return pemFile{}, false
 	}
-	path := f.path(r, v)
+	path, file := f.readNamed(r, v, maxConfigSize)
 	if path == "" {
-		return pemFile{}, false
-	}
-	file := f.read(path, maxConfigSize)
-	if file.Err != nil {
-		r.Errorf(v, "cannot read %q: %v", path, file.Err)
 		return pemFile{}, false
 	}
 	// The PEM readers skip a broken block, and would take half a chain for a whole one.

@@ -1,11 +1,11 @@
 package config
 
 import (
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"sluice/internal/config/yamldoc"
+	"sluice/internal/hosts"
 	"sluice/proxy/identity/token"
 )
 
@@ -47,7 +47,7 @@ func (s jwtSettings) readURL(r *yamldoc.Report) string {
 		r.Errorf(s.JWKS, "is neither an https:// or http:// URL nor a file's name")
 		return ""
 	}
-	if addr, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !addr.IsLoopback() && u.Hostname() != "localhost" {
+	if u.Scheme == "http" && !hosts.IsLoopback(u.Hostname()) {
 		r.Warnf(s.JWKS, "is plain HTTP, so whoever can change that traffic can forge tokens: use https://")
 	}
 	return u.String()
@@ -58,13 +58,9 @@ func (s jwtSettings) readFile(r *yamldoc.Report, dir *folder) (path string, keys
 		r.Errorf(s.JWKS, "takes a URL or a file's name, not its contents")
 		return "", nil
 	}
-	if path = dir.path(r, s.JWKS); path == "" {
+	path, file := dir.readNamed(r, s.JWKS, token.MaxKeySetSize)
+	if path == "" {
 		return "", nil
-	}
-	file := dir.read(path, token.MaxKeySetSize)
-	if file.Err != nil {
-		r.Errorf(s.JWKS, "cannot read %q: %v", path, file.Err)
-		return path, nil
 	}
 	keys, err := token.ParseKeySet([]byte(yamldoc.DecodeText(file.Data)))
 	if err != nil {
