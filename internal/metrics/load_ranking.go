@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sluice/internal/heaviest"
+	"sluice/proxy/identity"
 )
 
 // loadListed is the length of each list in a Ranking.
@@ -95,9 +96,5 @@ func sumNetworks(parts []ranked, order heaviest.Order) itemSums {
 // wideNetwork names the /16, or the IPv6 /32, that holds a network.
 func wideNetwork(name string) string {
 	network, _ := netip.ParsePrefix(name) // package heaviest wrote it
-	bits := 32
-	if network.Addr().Is4() {
-		bits = 16
-	}
-	return netip.PrefixFrom(network.Addr(), bits).Masked().String()
+	return identity.NetworkOf(network.Addr(), 16).String()
 }

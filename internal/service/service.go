@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"sluice/internal/admin"
@@ -79,6 +78,15 @@ func openService(cfg *config.Config, log logging.Log, level zap.AtomicLevel, ver
 	return s, nil
 }
 
+// observers tells each of them about every request.
+type observers []proxy.Observer
+
+func (all observers) Observe(e *proxy.Event) {
+	for _, observer := range all {
+		observer.Observe(e)
+	}
+}
+
 // setProcess puts in force the settings that belong to no part.
 func (s *service) setProcess(cfg *config.Config) {
 	s.inForce.Store(cfg)
@@ -93,35 +101,6 @@ func (s *service) openStore(cfg *config.Config) (err error) {
 	}
 	s.limiter, err = limit.Open(limit.Options{Redis: cfg.Redis, Conn: s.redis, StateFile: cfg.StateFile, Log: s.log})
 	return err
-}
-
-func (s *service) listen(cfg *config.Config) (err error) {
-	if err = s.listenForClients(cfg); err != nil {
-		return err
-	}
-	if cfg.Admin.Listen == "" {
-		return nil
-	}
-	s.admin, err = admin.Listen(admin.Options{
-		Listen: cfg.Admin.Listen, Token: cfg.Admin.Token, Version: s.version,
-		Monitor: s.monitor, Proxy: s.proxy, Limiter: s.limiter, Customers: s.customers, Blocks: s.blocks, Bans: s.bans, Log: s.log,
-		Collectors: []prometheus.Collector{metrics.Log(s.logQueue), metrics.Blocks(s.blocks), metrics.Tokens(&s.tokens), metrics.Webhook(s.events.sender.Load), metrics.Listeners(s.server)},
-	})
-	if err != nil {
-		return errors.Join(err, errors.New("choose another address with admin.listen in the config"))
-	}
-	return nil
-}
-
-// serve starts taking requests. The channel tells of a listener that has failed.
-func (s *service) serve() <-chan error {
-	failed := make(chan error, 2)
-	go func() { failed <- s.server.Serve() }()
-	if s.admin != nil {
-		go func() { failed <- s.admin.Serve() }()
-	}
-	s.stopHealth = answerHealthChecks(s.log)
-	return failed
 }
 
 // close saves the quota counts, and fails if it cannot.

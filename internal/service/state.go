@@ -8,7 +8,6 @@ import (
 	"sluice/internal/config/files"
 	"sluice/internal/passes"
 	"sluice/internal/synced"
-	"sluice/proxy"
 )
 
 // storeFor is where the state of that name is kept: in Redis, or else beside the state file.
@@ -40,14 +39,5 @@ func (s *service) sharePasses(cfg *config.Config) {
 	if !s.sharingPasses && cfg.Proxy.Challenges() {
 		s.sharingPasses = true
 		passes.Share(s.running, s.storeFor("passes"), s.proxy.SetPassSecrets, s.log)
-	}
-}
-
-// observers tells each of them about every request.
-type observers []proxy.Observer
-
-func (all observers) Observe(e *proxy.Event) {
-	for _, observer := range all {
-		observer.Observe(e)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"sluice/internal/synced"
+	"sluice/internal/config/files"
 )
 
 // spareLines is how many outdated lines a small file may gather before it is written anew.
@@ -53,7 +53,7 @@ func (o *fileOutbox) Add(_ context.Context, events []Event) error {
 	return nil
 }
 
-func (o *fileOutbox) Take(ctx context.Context, now time.Time) (events []Event, _ error) {
+func (o *fileOutbox) Take(_ context.Context, now time.Time) (events []Event, _ error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err := o.load(); err != nil {
@@ -65,7 +65,7 @@ func (o *fileOutbox) Take(ctx context.Context, now time.Time) (events []Event, _
 		}
 	}
 	if o.stale || o.lines >= o.compact {
-		return events, o.rewrite(ctx, now)
+		return events, o.rewrite(now)
 	}
 	return events, nil
 }
@@ -131,7 +131,7 @@ func (o *fileOutbox) record(events ...Event) {
 }
 
 // rewrite forgets the ids whose time is up, and writes one line for each of the others.
-func (o *fileOutbox) rewrite(ctx context.Context, now time.Time) error {
+func (o *fileOutbox) rewrite(now time.Time) error {
 	var text []byte
 	for id, forget := range o.known {
 		e := Event{ID: id, Forget: forget}
@@ -143,8 +143,8 @@ func (o *fileOutbox) rewrite(ctx context.Context, now time.Time) error {
 		}
 		text = append(append(text, e.encode()...), '\n')
 	}
-	if err := synced.InFile(o.path).Replace(ctx, "", text); err != nil {
-		return fmt.Errorf("cannot write %s, so a restart would lose or repeat events: %w", o.path, err)
+	if err := files.Replace(o.path, text, nil); err != nil {
+		return fmt.Errorf("cannot write %s, so a restart would lose or repeat events: %w", o.path, files.Cause(err))
 	}
 	o.stale, o.lines, o.compact = false, len(o.known), 2*len(o.known)+spareLines
 	return nil
