@@ -5,7 +5,7 @@ RUN go mod download
 COPY . .
 ARG VERSION=dev
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X sluice/internal/cli.version=$VERSION" -o /image/usr/local/bin/sluice .
-# The link leads the default state_file, which lies beside the config, into the volume.
+# The link leads a state_file that is set to sluice.db into the volume, where the default one is.
 RUN install -D -m 644 config.yaml /image/etc/sluice/config.yaml \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && ln -s /var/lib/sluice/sluice.db /image/etc/sluice/sluice.db \

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"net/mail"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,7 +45,7 @@ func (s acmeSettings) readAccount(r *yamldoc.Report, dir *folder) certs.Account 
 		Email:     r.NonEmpty(s.Email),
 		Directory: cmp.Or(r.NonEmpty(s.Directory), certs.DefaultDirectory),
 		Roots:     dir.readRoots(r, s.CAFile).text,
-		Dir:       cmp.Or(dir.path(r, s.Dir), defaultACMEDir(dir)),
+		Dir:       cmp.Or(dir.path(r, s.Dir), filepath.Join(dir.stateDir(), "acme")),
 	}
 	if parsed, err := mail.ParseAddress(account.Email); account.Email != "" && (err != nil || parsed.Address != account.Email) {
 		r.Errorf(s.Email, "%q is not an email address: write one such as ops@example.com", account.Email)
@@ -55,15 +54,6 @@ func (s acmeSettings) readAccount(r *yamldoc.Report, dir *folder) certs.Account 
 		r.Errorf(s.Directory, "%q is not the https URL of a CA's directory: for a folder, use dir", account.Directory)
 	}
 	return account
-}
-
-// defaultACMEDir prefers the folder that systemd and the Docker image keep across
-// restarts, since there the config's own folder is read-only.
-func defaultACMEDir(dir *folder) string {
-	if state := filepath.SplitList(os.Getenv("STATE_DIRECTORY")); len(state) > 0 {
-		return filepath.Join(state[0], "acme")
-	}
-	return filepath.Join(dir.dir, "acme")
 }
 
 // hostsOf returns the hosts that the routes name, sorted and each once.

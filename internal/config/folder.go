@@ -2,6 +2,7 @@ package config
 
 import (
 	"crypto/x509"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -36,6 +37,15 @@ func (f *folder) path(r *yamldoc.Report, v value) string {
 		return v.Text
 	}
 	return filepath.Join(f.dir, v.Text)
+}
+
+// stateDir prefers the folder that systemd and the Docker image keep across
+// restarts, since there the config's own folder is read-only.
+func (f *folder) stateDir() string {
+	if state := filepath.SplitList(os.Getenv("STATE_DIRECTORY")); len(state) > 0 {
+		return state[0]
+	}
+	return f.dir
 }
 
 func (f *folder) read(path string, limit int64) files.Snapshot {

@@ -1,6 +1,10 @@
 package config
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 
 	"sluice/internal/config/yamldoc"
@@ -34,6 +38,12 @@ func (s storeGroup) read(r *yamldoc.Report, dir *folder) (store Store) {
 		store.Redis, store.RedisRoots = s.Redis.read(r, dir)
 	}
 	store.StateFile = dir.path(r, s.StateFile)
+	if !s.StateFile.Given() {
+		// A file that already lies beside the config has counts, which must not be left behind.
+		if _, err := os.Lstat(store.StateFile); errors.Is(err, fs.ErrNotExist) {
+			store.StateFile = filepath.Join(dir.stateDir(), s.StateFile.Text)
+		}
+	}
 	return store
 }
 
