@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"sluice/test/testkit"
 )
 
 func routeTo(url string) string { return "routes: [{backend: '" + url + "'}]" }
@@ -28,11 +30,11 @@ func TestAdviceWorksWhenFollowed(t *testing.T) {
 
 func TestAdviceOnAnUnknownFieldOfAKey(t *testing.T) {
 	path := site(t, oneRoute+"api_keys: {file: keys.yaml}")
-	write(t, beside(path, "keys.yaml"), "keys:\n  - id: a\n    key: k\n    owner: hunter2\n")
+	testkit.Write(t, testkit.Beside(path, "keys.yaml"), "keys:\n  - id: a\n    key: k\n    owner: hunter2\n")
 	if got := loadErrors(t, path); !strings.HasPrefix(got, "keys.yaml:4: unknown setting: remove it, make it a comment with #") || strings.Contains(got, "hunter2") {
 		t.Errorf("got %s", got)
 	}
-	write(t, beside(path, "keys.yaml"), "keys:\n  - id: a\n    key: k\n    # owner: hunter2\n")
+	testkit.Write(t, testkit.Beside(path, "keys.yaml"), "keys:\n  - id: a\n    key: k\n    # owner: hunter2\n")
 	load(t, path)
 }
 

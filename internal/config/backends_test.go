@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"sluice/proxy/backend"
+	"sluice/test/testkit"
 )
 
 func backendWith(settings string) string {
@@ -16,8 +17,8 @@ func TestSocketURLs(t *testing.T) {
 		"unix:///run/App@1.sock": "/run/App@1.sock", "unix:/a.sock": "/a.sock", "unix:///a b%25.sock": "/a b%.sock",
 	} {
 		c := load(t, site(t, routeTo(written)+"\nlisten: ':80'"))
-		equal(t, written, c.Proxy.Backends[0].URLs[0].Path, want)
-		equal(t, "warnings", len(c.Warnings), 0)
+		testkit.Equal(t, written, c.Proxy.Backends[0].URLs[0].Path, want)
+		testkit.Equal(t, "warnings", len(c.Warnings), 0)
 	}
 }
 
@@ -29,7 +30,7 @@ func TestFingerprintAsPeoplePasteIt(t *testing.T) {
 		`"SHA-256: ` + want + `"`, "\"\u200e" + strings.ReplaceAll(want, ":", " ") + ` "`,
 	} {
 		c := load(t, site(t, backendWith("tls:\n      fingerprint: "+pasted)))
-		equal(t, pasted, c.Proxy.Backends[0].TLS.Fingerprint, backend.Fingerprint(want))
+		testkit.Equal(t, pasted, c.Proxy.Backends[0].TLS.Fingerprint, backend.Fingerprint(want))
 	}
 }
 
@@ -55,6 +56,6 @@ func TestHealthChecksTakeAHostOfTheirRoutes(t *testing.T) {
 		"{host: '*.example.com', backend: a}, {host: [a.example, b.example], backend: a}": "a.example",
 	} {
 		c := load(t, site(t, "backends: [{name: a, urls: [http://app], health_check: {path: /}}]\nroutes: ["+routes+"]"))
-		equal(t, routes, c.Proxy.Backends[0].HealthCheck.Host, want)
+		testkit.Equal(t, routes, c.Proxy.Backends[0].HealthCheck.Host, want)
 	}
 }

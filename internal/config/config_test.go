@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"strings"
 	"testing"
 	"time"
 
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/text/encoding/unicode"
 
 	"sluice/limit"
 	"sluice/proxy"
@@ -18,6 +16,7 @@ import (
 	"sluice/proxy/policy"
 	"sluice/proxy/route"
 	"sluice/proxy/server"
+	"sluice/test/testkit"
 )
 
 func describe(rules []*policy.Rule) (lines []string) {
@@ -36,47 +35,47 @@ func prefixes(texts ...string) (list []netip.Prefix) {
 }
 
 func TestEverySettingArrives(t *testing.T) {
-	path := site(t, read(t, "testdata/full.yaml"))
+	path := site(t, testkit.Read(t, "testdata/full.yaml"))
 	c := load(t, path)
 	p := c.Proxy.Table.Config()
 	trusted := prefixes("10.0.0.0/8", "192.0.2.1/32")
-	equal(t, "certificate", c.Server.TLS.Certificates[0].Leaf.SerialNumber.Int64(), 1)
-	equal(t, "server", c.Server, server.Config{Listen: "127.0.0.1:8443", ProxyProtocol: true, Trusted: trusted, TLS: c.Server.TLS})
-	equal(t, "redis", *c.Redis, limit.RedisOptions{
-		URL: "rediss://cache.internal:6379", Mode: limit.Cluster, CAFile: beside(path, "ca.pem"),
+	testkit.Equal(t, "certificate", c.Server.TLS.Certificates[0].Leaf.SerialNumber.Int64(), 1)
+	testkit.Equal(t, "server", c.Server, server.Config{Listen: "127.0.0.1:8443", ProxyProtocol: true, Trusted: trusted, TLS: c.Server.TLS})
+	testkit.Equal(t, "redis", *c.Redis, limit.RedisOptions{
+		URL: "rediss://cache.internal:6379", Mode: limit.Cluster, CAFile: testkit.Beside(path, "ca.pem"),
 		Prefix: "007", Timeout: 100 * time.Millisecond, OnFailure: limit.FailDeny,
 	})
-	equal(t, "files", []string{c.StateFile, c.KeysFile}, []string{beside(path, "state/quota.db"), beside(path, "keys.yaml")})
-	equal(t, "admin", c.Admin, Admin{"127.0.0.1:9091", "0012e3"})
-	equal(t, "log", c.Log, Log{zapcore.WarnLevel, LogJSON})
-	equal(t, "switches", []any{c.Proxy.Access, c.Proxy.RateLimitHeaders, c.ShutdownTimeout}, []any{proxy.AccessOff, false, time.Duration(0)})
-	equal(t, "addresses", p.Clients.AddressConfig, identity.AddressConfig{TrustedProxies: trusted, IPHeader: "CF-Connecting-IP", IPv6Prefix: 56})
-	equal(t, "clients", fmt.Sprint(p.Clients.Exempt, "; ", p.Clients.Block), "ip 2001:db8::/32; ip 198.51.100.7")
-	equal(t, "api_keys", fmt.Sprint(recordsOf(t, c), p.APIKeys.From, p.APIKeys.AnonymousPlan, " ", p.APIKeys.UsagePath), "[] [header:X-Token query:Key bearer]Visitor /usage")
-	equal(t, "limits", describe(p.Rules), []string{
+	testkit.Equal(t, "files", []string{c.StateFile, c.KeysFile}, []string{testkit.Beside(path, "state/quota.db"), testkit.Beside(path, "keys.yaml")})
+	testkit.Equal(t, "admin", c.Admin, Admin{"127.0.0.1:9091", "0012e3"})
+	testkit.Equal(t, "log", c.Log, Log{zapcore.WarnLevel, LogJSON})
+	testkit.Equal(t, "switches", []any{c.Proxy.Access, c.Proxy.RateLimitHeaders, c.ShutdownTimeout}, []any{proxy.AccessOff, false, time.Duration(0)})
+	testkit.Equal(t, "addresses", p.Clients.AddressConfig, identity.AddressConfig{TrustedProxies: trusted, IPHeader: "CF-Connecting-IP", IPv6Prefix: 56})
+	testkit.Equal(t, "clients", fmt.Sprint(p.Clients.Exempt, "; ", p.Clients.Block), "ip 2001:db8::/32; ip 198.51.100.7")
+	testkit.Equal(t, "api_keys", fmt.Sprint(recordsOf(t, c), p.APIKeys.From, p.APIKeys.AnonymousPlan, " ", p.APIKeys.UsagePath), "[] [header:X-Token query:Key bearer]Visitor /usage")
+	testkit.Equal(t, "limits", describe(p.Rules), []string{
 		"Per.IP: 20 at once, then 10 a second; a new client starts with 0; a request waits up to 2s; per [ip] ignore_cost=false refund_on=[] shadow=false",
 		"login: at most 5 in any 15 minutes; going over means a ban of 24h; per [ip] ignore_cost=false refund_on=[302, 500-599] shadow=false",
 		"key-rate: 2 at once, then 2 a second; per [api_key route] ignore_cost=true refund_on=[] shadow=false",
 		"monthly: 10000 each calendar month (Europe/Berlin); per [api_key] ignore_cost=false refund_on=[] shadow=false",
 		"slots: at most 2 in flight; per [ip] ignore_cost=false refund_on=[] shadow=true",
 	})
-	equal(t, "a plan's own sizes", describe(p.Plans[2].Rules), []string{
+	testkit.Equal(t, "a plan's own sizes", describe(p.Plans[2].Rules), []string{
 		"key-rate: 50 at once, then 50 a second; per [api_key route] ignore_cost=true refund_on=[] shadow=false",
 		"monthly: 5000000 each calendar month (Europe/Berlin); per [api_key] ignore_cost=false refund_on=[] shadow=false",
 		"slots: at most 9 in flight; per [ip] ignore_cost=false refund_on=[] shadow=true",
 	})
-	equal(t, "a plan shares the rules that it does not resize", p.Plans[1].Rules[0] == p.Rules[2], true)
+	testkit.Equal(t, "a plan shares the rules that it does not resize", p.Plans[1].Rules[0] == p.Rules[2], true)
 
 	demo, plain := backend.Defaults("demo"), backend.Defaults("http://10.0.0.7:9000")
 	demo.Demo, plain.URLs = true, []*url.URL{{Scheme: "http", Host: "10.0.0.7:9000"}}
-	equal(t, "backends", c.Proxy.Backends, []backend.Config{{
+	testkit.Equal(t, "backends", c.Proxy.Backends, []backend.Config{{
 		Name: "legacy", URLs: []*url.URL{{Scheme: "https", Host: "10.0.0.5:8080"}, {Scheme: "h2c", Host: "10.0.0.6"}},
 		Balance: backend.ByClient, MaxInFlight: 32, QueueTimeout: 3 * time.Second, Timeout: 2 * time.Minute,
 		HealthCheck: &backend.HealthCheck{Path: "/health", Interval: time.Second, Host: "www.example.com"},
-		TLS:         backend.TLS{RootsPEM: read(t, beside(path, "ca.pem")), ServerName: "app.internal"},
+		TLS:         backend.TLS{RootsPEM: testkit.Read(t, testkit.Beside(path, "ca.pem")), ServerName: "app.internal"},
 		Host:        "app.internal", HeaderCase: []string{"SOAPAction"},
 	}, demo, plain})
-	equal(t, "routes", p.Routes, []policy.Route{
+	testkit.Equal(t, "routes", p.Routes, []policy.Route{
 		{Route: route.Route{Name: "site", Path: "/"}, Backend: "legacy", Rules: p.Rules[:1], Cost: 1},
 		{Route: route.Route{Name: "*.example.com/", Host: "*.example.com", Path: "/"}, Backend: "demo", Cost: 1},
 		{Route: route.Route{Name: "POST *.example.com/login", Host: "*.example.com", Path: "/login", Methods: []string{"POST"}}, Backend: "legacy", Rules: p.Rules[:2], Cost: 1},
@@ -89,14 +88,14 @@ func TestDefaults(t *testing.T) {
 	path := site(t, oneRoute)
 	c := load(t, path)
 	p := c.Proxy.Table.Config()
-	equal(t, "config", []any{c.Server, c.Redis == nil, c.StateFile, c.Admin, c.Log, c.ShutdownTimeout, c.KeysFile},
-		[]any{server.Config{Listen: ":8080"}, true, beside(path, "sluice.db"), Admin{}, Log{zapcore.InfoLevel, LogAuto}, 25 * time.Second, ""})
-	equal(t, "proxy", []any{p.Clients, c.Proxy.RateLimitHeaders, c.Proxy.Access},
+	testkit.Equal(t, "config", []any{c.Server, c.Redis == nil, c.StateFile, c.Admin, c.Log, c.ShutdownTimeout, c.KeysFile},
+		[]any{server.Config{Listen: ":8080"}, true, testkit.Beside(path, "sluice.db"), Admin{}, Log{zapcore.InfoLevel, LogAuto}, 25 * time.Second, ""})
+	testkit.Equal(t, "proxy", []any{p.Clients, c.Proxy.RateLimitHeaders, c.Proxy.Access},
 		[]any{policy.Clients{AddressConfig: identity.AddressConfig{IPHeader: "X-Forwarded-For", IPv6Prefix: 64}}, true, proxy.AccessRefused})
 }
 
 func TestRedisDefaultsAreTheLibrarys(t *testing.T) {
-	equal(t, "redis", *load(t, site(t, oneRoute+"redis: {url: 'redis://cache'}")).Redis, limit.RedisOptions{
+	testkit.Equal(t, "redis", *load(t, site(t, oneRoute+"redis: {url: 'redis://cache'}")).Redis, limit.RedisOptions{
 		URL: "redis://cache", Mode: limit.Single, Prefix: limit.DefaultPrefix, Timeout: limit.DefaultTimeout, OnFailure: limit.FailLocal,
 	})
 }
@@ -106,24 +105,24 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	check := func(o Overrides, want string) {
 		t.Helper()
 		c, err := Load(path, o)
-		must(t, err)
-		equal(t, "settings", c.Server.Listen+" "+c.Redis.URL+" "+c.Redis.Prefix, want)
+		testkit.Must(t, err)
+		testkit.Equal(t, "settings", c.Server.Listen+" "+c.Redis.URL+" "+c.Redis.Prefix, want)
 	}
 	check(Overrides{}, ":1 redis://file p")
 	t.Setenv("SLUICE_LISTEN", ":2")
 	t.Setenv("SLUICE_REDIS_URL", "redis://variable")
 	check(Overrides{}, ":2 redis://variable p")
 	check(Overrides{":3", "redis://flag"}, ":3 redis://flag p")
-	write(t, path, oneRoute)
+	testkit.Write(t, path, oneRoute)
 	check(Overrides{}, ":2 redis://variable sluice")
 	t.Setenv("SLUICE_LISTEN", "80")
-	equal(t, "fault", loadErrors(t, path), `SLUICE_LISTEN: "80" is only a port: write "127.0.0.1:80", or ":80" for every interface`)
+	testkit.Equal(t, "fault", loadErrors(t, path), `SLUICE_LISTEN: "80" is only a port: write "127.0.0.1:80", or ":80" for every interface`)
 }
 
 func TestVariablesAreTextNotYAML(t *testing.T) {
 	t.Setenv("SLUICE_TEST_TOKEN", "a: [${HOME}")
 	c := load(t, site(t, oneRoute+`admin: {token: "<${SLUICE_TEST_TOKEN}> $${KEPT} $5"} # ${UNSET}`))
-	equal(t, "token", c.Admin.Token, "<a: [${HOME}> ${KEPT} $5")
+	testkit.Equal(t, "token", c.Admin.Token, "<a: [${HOME}> ${KEPT} $5")
 }
 
 func TestAnchorsMergesAndShadow(t *testing.T) {
@@ -138,44 +137,32 @@ routes:
   - &site {backend: demo, limits: &both [a, b]}
   - {<<: *site, path: /b, limits: *both}
 `))
-	equal(t, "limits", describe(c.Proxy.Table.Config().Routes[1].Rules), []string{
+	testkit.Equal(t, "limits", describe(c.Proxy.Table.Config().Routes[1].Rules), []string{
 		"a: 3 at once, then 1 a second; per [route] ignore_cost=false refund_on=[] shadow=true",
 		"b: 7 at once, then 1 a second; per [ip] ignore_cost=false refund_on=[] shadow=true",
 	})
 }
 
-// savedForms are a text as different editors write it.
-func savedForms(t *testing.T, text string) map[string]string {
-	crlf := strings.ReplaceAll(text, "\n", "\r\n")
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	must(t, err)
-	return map[string]string{
-		"plain": text, "BOM": "\uFEFF" + text, "CRLF": crlf, "CR": strings.ReplaceAll(text, "\n", "\r"), "UTF-16": utf16,
-		"Latin-1 comment": "# caf\xe9\n" + text, "no final newline": strings.TrimSpace(text),
-		"trailing spaces": strings.ReplaceAll(text, "\n", " \t\n"), "markers": "---\n" + text + "...\n",
-	}
-}
-
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	for name, text := range savedForms(t, "admin:\n  token: größe\n\n"+oneRoute) {
-		equal(t, name, load(t, site(t, text)).Admin.Token, "größe")
+	for name, text := range testkit.SavedForms(t, "admin:\n  token: größe\n\n"+oneRoute) {
+		testkit.Equal(t, name, load(t, site(t, text)).Admin.Token, "größe")
 	}
 }
 
 func TestQuick(t *testing.T) {
 	c, err := Quick(Flags{Backend: "http://127.0.0.1:3000", Rate: "10/s", Burst: 30}, Overrides{Listen: ":81"})
-	must(t, err)
+	testkit.Must(t, err)
 	route := c.Proxy.Table.Config().Routes[0]
-	equal(t, "config", []string{c.Server.Listen, route.Backend, route.Rules[0].Limit.Describe()},
+	testkit.Equal(t, "config", []string{c.Server.Listen, route.Backend, route.Rules[0].Limit.Describe()},
 		[]string{":81", "http://127.0.0.1:3000", "30 at once, then 10 a second"})
 	_, err = Quick(Flags{Backend: "localhost:3000", Rate: "10"}, Overrides{})
-	equal(t, "faults", fmt.Sprint(err), `--rate: "10" has no period: write 10/s or 10/min
+	testkit.Equal(t, "faults", fmt.Sprint(err), `--rate: "10" has no period: write 10/s or 10/min
 --backend: "localhost:3000" has no scheme: write http://localhost:3000`)
 }
 
 func TestStarterConfig(t *testing.T) {
 	c := load(t, "../../config.yaml")
 	p := c.Proxy.Table.Config()
-	equal(t, "starter", []any{c.Redis == nil, c.KeysFile, c.Admin, len(c.Warnings), c.Proxy.Backends[0].Demo, len(p.Rules), p.Routes[0].Rules[0].Limit.Describe()},
+	testkit.Equal(t, "starter", []any{c.Redis == nil, c.KeysFile, c.Admin, len(c.Warnings), c.Proxy.Backends[0].Demo, len(p.Rules), p.Routes[0].Rules[0].Limit.Describe()},
 		[]any{true, "", Admin{Listen: "127.0.0.1:9090"}, 0, true, 1, "5 at once, then 1 a second"})
 }

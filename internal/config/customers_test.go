@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/internal/customers"
+	"sluice/test/testkit"
 )
 
 const keyedConfig = "api_keys: {}\nplans: [{name: free}, {name: pro}]\nroutes: [{backend: demo, api_key: required}]\n"
@@ -15,8 +16,8 @@ const keyedConfig = "api_keys: {}\nplans: [{name: free}, {name: pro}]\nroutes: [
 // keyedSite returns the paths of a config and of its keys.
 func keyedSite(t testing.TB, keys string) (config, file string) {
 	config = site(t, keyedConfig)
-	file = beside(config, "keys.yaml")
-	write(t, file, keys)
+	file = testkit.Beside(config, "keys.yaml")
+	testkit.Write(t, file, keys)
 	return config, file
 }
 
@@ -33,7 +34,7 @@ func TestKeysHashedPlainRotatedAndExpiring(t *testing.T) {
     expires: 2027-06-01T12:00:00Z
 `, hash("new")))
 	june := time.Date(2027, 6, 1, 0, 0, 0, 0, time.UTC)
-	equal(t, "customers", recordsOf(t, load(t, config)), []customers.Record{
+	testkit.Equal(t, "customers", recordsOf(t, load(t, config)), []customers.Record{
 		{ID: "1e3", Plan: "free", Keys: []customers.Key{{SHA256: hash("from-variable"), Expires: june.Add(12 * time.Hour)}}},
 		{ID: "acme", Plan: "pro", Keys: []customers.Key{{SHA256: hash("new")}, {SHA256: hash("007123"), Expires: june}}},
 	})
@@ -41,7 +42,7 @@ func TestKeysHashedPlainRotatedAndExpiring(t *testing.T) {
 
 func recordsOf(t testing.TB, c *Config) (records []customers.Record) {
 	for record, err := range c.keys.Index.Sorted("") {
-		must(t, err)
+		testkit.Must(t, err)
 		records = append(records, *record)
 	}
 	return records
@@ -49,12 +50,12 @@ func recordsOf(t testing.TB, c *Config) (records []customers.Record) {
 
 func TestLoadCustomersNeedsNoOtherSetting(t *testing.T) {
 	config, path := keyedSite(t, "")
-	write(t, config, keyedConfig+`admin: {token: "${ONLY_THE_SERVER_HAS_THIS}"}`+"\n"+`redis: {url: "${NOR_THIS}"}`)
+	testkit.Write(t, config, keyedConfig+`admin: {token: "${ONLY_THE_SERVER_HAS_THIS}"}`+"\n"+`redis: {url: "${NOR_THIS}"}`)
 	c, _, err := LoadCustomers(config)
-	must(t, err)
-	equal(t, "file and plans", []any{c.KeysFile, c.Plans.Names}, []any{path, []string{"free", "pro"}})
+	testkit.Must(t, err)
+	testkit.Equal(t, "file and plans", []any{c.KeysFile, c.Plans.Names}, []any{path, []string{"free", "pro"}})
 
-	write(t, config, strings.Replace(read(t, config), "api_keys: {}", "api_keys: {store: redis}", 1))
+	testkit.Write(t, config, strings.Replace(testkit.Read(t, config), "api_keys: {}", "api_keys: {store: redis}", 1))
 	if _, _, err := LoadCustomers(config); err == nil || !strings.Contains(err.Error(), "NOR_THIS is not set") {
 		t.Errorf("without Redis's URL: %v", err)
 	}
@@ -73,15 +74,15 @@ func TestAReloadParsesTheKeysAtMostOnce(t *testing.T) {
 		"both files broken": {keyedConfig + "x: 1", keys + "  - {id: z, plan: fre, key: z}\n", "keys.yaml:2002: plan: no plan is named", 1},
 		"a key repeated":    {keyedConfig, keys + strings.Split(keys, "\n")[1], "keys.yaml:2002: keys: this key is also on line 2", 1},
 	} {
-		write(t, config, c.config)
-		write(t, file, c.keys)
+		testkit.Write(t, config, c.config)
+		testkit.Write(t, file, c.keys)
 		var w reloadState
 		var last reload
 		cost := testing.AllocsPerRun(1, func() {
 			w = reloadState{current: running, to: recorder(func(r reload) { last = r })}
 			w.reload(running.files.Reread())
 		})
-		equal(t, name, w.current.keys.Index.KeysByPlan()["free"], 2000)
+		testkit.Equal(t, name, w.current.keys.Index.KeysByPlan()["free"], 2000)
 		if (last.err == nil) != (c.fault == "") || !strings.Contains(fmt.Sprint(last.err), c.fault) || cost > (c.parses+0.5)*first {
 			t.Errorf("%s: %v, at the cost of %.2f parses", name, last.err, cost/first)
 		}

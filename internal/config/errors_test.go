@@ -9,13 +9,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"sluice/test/testkit"
 )
 
 var update = goflag.Bool("update", false, "write the messages in testdata/broken again")
 
 func brokenConfigs(t testing.TB) (paths []string) {
 	all, err := filepath.Glob("testdata/broken/*.yaml")
-	must(t, err)
+	testkit.Must(t, err)
 	for _, path := range all {
 		if !strings.HasSuffix(path, ".keys.yaml") {
 			paths = append(paths, path)
@@ -42,9 +44,9 @@ func TestBrokenConfigsGiveTheirMessages(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			got, golden := loadErrors(t, path)+"\n", strings.TrimSuffix(path, ".yaml")+".txt"
 			if *update {
-				write(t, golden, got)
+				testkit.Write(t, golden, got)
 			}
-			equal(t, "messages", got, read(t, golden))
+			testkit.Equal(t, "messages", got, testkit.Read(t, golden))
 			if strings.Contains(got, "hunter2") {
 				t.Errorf("a secret is in the messages:\n%s", got)
 			}
@@ -94,7 +96,7 @@ backends: [{name: idle, urls: [http://app], queue_size: 5, tls: {server_name: ap
 routes: [{backend: "http://localhost:8080", limits: [keyed]}]
 admin: {listen: ":9090"}
 `)))
-	equal(t, "warnings", strings.Join(load(t, "config.yaml").Warnings, "\n"),
+	testkit.Equal(t, "warnings", strings.Join(load(t, "config.yaml").Warnings, "\n"),
 		`config.yaml:1: trusted_proxies: 0.0.0.0/0 lets any client choose its own address: list only your proxies
 config.yaml:2: api_keys: no route asks for a key: set api_key to required or optional on one
 config.yaml:4: name: nothing uses the limit "spare": list it in the limits of a route or plan
@@ -120,7 +122,7 @@ plans:
   - {name: pro, limits: [monthly, {name: resized, rate: 9/s}]}
 routes: [{backend: demo, api_key: optional, methods: [psot, PROPFIND]}]
 `)))
-	equal(t, "warnings", strings.Join(load(t, "config.yaml").Warnings, "\n"),
+	testkit.Equal(t, "warnings", strings.Join(load(t, "config.yaml").Warnings, "\n"),
 		`config.yaml:3: name: "monthly" is in a plan but counts each address, not each key: add per: api_key, or per: ip if that is meant
 config.yaml:4: name: "resized" is in a plan but counts each address, not each key: add per: api_key, or per: ip if that is meant
 config.yaml:12: methods: "PSOT" is not a usual method, so the route may never match: check its spelling, or leave methods out for all`)
@@ -129,11 +131,11 @@ config.yaml:12: methods: "PSOT" is not a usual method, so the route may never ma
 // FuzzLoad holds that any text gives a config or faults that name their file.
 func FuzzLoad(f *testing.F) {
 	for _, path := range append(brokenConfigs(f), "testdata/full.yaml", "../../config.yaml") {
-		f.Add(read(f, path))
+		f.Add(testkit.Read(f, path))
 	}
 	path := site(f, "")
 	f.Fuzz(func(t *testing.T, text string) {
-		must(t, os.WriteFile(path, []byte(text), 0o644))
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
 		_, err := Load(path, Overrides{})
 		if err == nil {
 			return

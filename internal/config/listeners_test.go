@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"sluice/test/testkit"
 )
 
 func TestLoopWarning(t *testing.T) {
@@ -24,10 +26,10 @@ func TestLoopWarning(t *testing.T) {
 		{"192.0.2.1:80", "http://0.0.0.0", false},
 	} {
 		warnings := load(t, site(t, fmt.Sprintf("listen: %q\nroutes: [{backend: %q}]", c.listen, c.backend))).Warnings
-		equal(t, c.listen+" to "+c.backend, strings.Contains(fmt.Sprint(warnings), "would loop"), c.loops)
+		testkit.Equal(t, c.listen+" to "+c.backend, strings.Contains(fmt.Sprint(warnings), "would loop"), c.loops)
 	}
 }
 
 func TestLocalhostIsLoopbackInAnyCase(t *testing.T) {
-	equal(t, "warnings", load(t, site(t, oneRoute+"admin: {listen: 'LocalHost:9090'}")).Warnings, nil)
+	testkit.Equal(t, "warnings", load(t, site(t, oneRoute+"admin: {listen: 'LocalHost:9090'}")).Warnings, nil)
 }

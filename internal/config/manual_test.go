@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sluice/internal/config/yamldoc"
+	"sluice/test/testkit"
 )
 
 const schemaPath = "../../config.schema.json"
@@ -52,13 +53,13 @@ func settingKeys() []string { return slices.Sorted(maps.Keys(yamldoc.Settings[se
 
 func TestSchemaFollowsTheCode(t *testing.T) {
 	var root schemaNode
-	must(t, json.Unmarshal([]byte(read(t, schemaPath)), &root))
+	testkit.Must(t, json.Unmarshal([]byte(testkit.Read(t, schemaPath)), &root))
 	found := map[string]schemaNode{}
 	root.collect("", root.Definitions, found)
-	equal(t, "settings", slices.Sorted(maps.Keys(found)), settingKeys())
+	testkit.Equal(t, "settings", slices.Sorted(maps.Keys(found)), settingKeys())
 	for key, tag := range yamldoc.Settings[settings]() {
 		if text, ok := tag.Lookup("default"); ok {
-			equal(t, "default of "+key, fmt.Sprint(found[key].Default), text)
+			testkit.Equal(t, "default of "+key, fmt.Sprint(found[key].Default), text)
 		}
 	}
 	for key, node := range found {
@@ -82,7 +83,7 @@ func TestSchemaFollowsTheCode(t *testing.T) {
 }
 
 func TestManualNamesEverySetting(t *testing.T) {
-	page := read(t, "../../docs/configuration.md")
+	page := testkit.Read(t, "../../docs/configuration.md")
 	for _, key := range settingKeys() {
 		name := key[strings.LastIndex(key, ".")+1:]
 		if !regexp.MustCompile("[`.]" + name + "[`.]").MatchString(page) {
@@ -99,23 +100,23 @@ var (
 
 func TestDocsConfigsLoadAndFitTheSchema(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
-	must(t, err)
+	testkit.Must(t, err)
 	validate := func(text string) error {
 		var doc any
-		must(t, yaml.Unmarshal([]byte(text), &doc))
+		testkit.Must(t, yaml.Unmarshal([]byte(text), &doc))
 		return schema.Validate(doc)
 	}
-	must(t, validate(read(t, "../../config.yaml")))
-	must(t, validate(read(t, "testdata/full.yaml")))
+	testkit.Must(t, validate(testkit.Read(t, "../../config.yaml")))
+	testkit.Must(t, validate(testkit.Read(t, "testdata/full.yaml")))
 	if validate(oneRoute+"shutdown_timeout: 60") == nil || validate(oneRoute+"listn: x") == nil {
 		t.Error("the schema takes a broken config")
 	}
 	pages, err := filepath.Glob("../../docs/*.md")
-	must(t, err)
+	testkit.Must(t, err)
 	readmes, err := filepath.Glob("../../README.md")
-	must(t, err)
+	testkit.Must(t, err)
 	for _, page := range append(pages, readmes...) {
-		for i, block := range yamlBlockPattern.FindAllStringSubmatch(read(t, page), -1) {
+		for i, block := range yamlBlockPattern.FindAllStringSubmatch(testkit.Read(t, page), -1) {
 			text := block[1]
 			if !routesPattern.MatchString(text) {
 				continue
@@ -130,8 +131,8 @@ func TestDocsConfigsLoadAndFitTheSchema(t *testing.T) {
 						t.Setenv(name, "secret")
 					}
 				}
-				equal(t, "warnings", load(t, site(t, text)).Warnings, nil)
-				must(t, validate(text))
+				testkit.Equal(t, "warnings", load(t, site(t, text)).Warnings, nil)
+				testkit.Must(t, validate(text))
 			})
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"sluice/test/testkit"
 )
 
 func TestAFaultInOneFileHoldsBackNoOther(t *testing.T) {
@@ -41,12 +43,12 @@ func TestAFaultInOneFileHoldsBackNoOther(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				path := site(t, config(1, "free"))
-				write(t, beside(path, "keys.yaml"), keys("old", "free"))
+				testkit.Write(t, testkit.Beside(path, "keys.yaml"), keys("old", "free"))
 				running, line := load(t, path), startTimeline(t, path)
 				for _, save := range c.saves {
 					for file, text := range save {
-						if write(t, beside(path, file), text); text == removed {
-							must(t, os.Remove(beside(path, file)))
+						if testkit.Write(t, testkit.Beside(path, file), text); text == removed {
+							testkit.Must(t, os.Remove(testkit.Beside(path, file)))
 						}
 					}
 					time.Sleep(aWhile)
@@ -58,7 +60,7 @@ func TestAFaultInOneFileHoldsBackNoOther(t *testing.T) {
 						running = last.config
 					}
 				}
-				equal(t, "port, key and certificate", fmt.Sprint(running.Server.Listen, " ",
+				testkit.Equal(t, "port, key and certificate", fmt.Sprint(running.Server.Listen, " ",
 					recordsOf(t, running)[0].ID, " ", running.Server.TLS.Certificates[0].Leaf.SerialNumber), c.want)
 				if (last.err == nil) != (c.fault == "") || !strings.Contains(fmt.Sprint(last.err), c.fault) {
 					t.Errorf("the last report is %v, want %q", last.err, c.fault)

@@ -6,6 +6,7 @@ import (
 
 	"sluice/proxy/policy"
 	"sluice/proxy/request"
+	"sluice/test/testkit"
 )
 
 func TestSecretsOfConditionsStayOutOfTheLog(t *testing.T) {
@@ -29,16 +30,16 @@ routes: [{backend: demo, limits: [history]}]
 		{"action=history&vip=secret-7&a=secre", "action=history&vip=***&a=***", 1},
 	} {
 		logged := table.Mask("/?" + c.query)
-		equal(t, "the log of "+c.query, logged, "/?"+c.logged)
+		testkit.Equal(t, "the log of "+c.query, logged, "/?"+c.logged)
 
 		var m policy.Match
 		table.Match(&request.Request{Method: "GET", Target: "/?" + c.query}, &m)
-		equal(t, "the charges of "+c.query, len(m.Charges), c.charges)
+		testkit.Equal(t, "the charges of "+c.query, len(m.Charges), c.charges)
 		table.Match(&request.Request{Method: "GET", Target: logged, Masked: true}, &m)
-		equal(t, "the replayed charges of "+c.query, len(m.Charges), c.charges)
+		testkit.Equal(t, "the replayed charges of "+c.query, len(m.Charges), c.charges)
 		if strings.Contains(logged, request.Withheld) {
 			table.Match(&request.Request{Method: "GET", Target: logged}, &m)
-			equal(t, "the charges of a client that sends "+logged, len(m.Charges), 1)
+			testkit.Equal(t, "the charges of a client that sends "+logged, len(m.Charges), 1)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"sluice/test/testkit"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -22,7 +24,7 @@ func scalars(n *yaml.Node) (found []*yaml.Node) {
 
 func TestAPasswordUnderAnySettingIsMasked(t *testing.T) {
 	var doc yaml.Node
-	must(t, yaml.Unmarshal([]byte(read(t, "testdata/full.yaml")), &doc))
+	testkit.Must(t, yaml.Unmarshal([]byte(testkit.Read(t, "testdata/full.yaml")), &doc))
 	path := site(t, "")
 	for _, password := range []string{`xyzzy"xyzzy`, `xyzzy\"xyzzy"`, `xyzzy": xyzzy`, `xyzzy@"xyzzy`, "xyzzypassword=xyzzy"} {
 		for _, form := range []string{"redis://bob:%s@cache", "redis://cache?password=%s"} {
@@ -30,8 +32,8 @@ func TestAPasswordUnderAnySettingIsMasked(t *testing.T) {
 				was := *n
 				n.SetString(fmt.Sprintf(form, password))
 				text, err := yaml.Marshal(&doc)
-				must(t, err)
-				write(t, path, string(text))
+				testkit.Must(t, err)
+				testkit.Write(t, path, string(text))
 				_, err = Load(path, Overrides{})
 				for line := range strings.Lines(fmt.Sprint(err)) {
 					if strings.Contains(strings.ToLower(line), "xyzzy") {
@@ -50,7 +52,7 @@ func TestMaskingKeepsTheRestOfAMessage(t *testing.T) {
 		`bob:a"b@cache`:          `"***@cache"`,
 		`redis://c?password=a"b`: `"redis://c?password=***"`,
 	} {
-		equal(t, listen, loadErrors(t, site(t, oneRoute+"listen: '"+listen+"'")),
+		testkit.Equal(t, listen, loadErrors(t, site(t, oneRoute+"listen: '"+listen+"'")),
 			"config.yaml:2: listen: "+want+` is not an address: write HOST:PORT, such as "127.0.0.1:8080", "[::1]:8080" or ":8080"`)
 	}
 }
@@ -62,6 +64,6 @@ func TestAKeyInTheWrongPlaceIsNotQuoted(t *testing.T) {
 		"{opensesame: free}":                                       "unknown setting: remove it, make it a comment with #, or use one of id, plan, sha256, key, expires",
 	} {
 		config, _ := keyedSite(t, "keys: ["+entry+"]")
-		equal(t, entry, loadErrors(t, config), "keys.yaml:1: "+want)
+		testkit.Equal(t, entry, loadErrors(t, config), "keys.yaml:1: "+want)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"sluice/internal/config/watch"
+	"sluice/test/testkit"
 )
 
 type reload struct {
@@ -59,22 +60,22 @@ func watchFiles(t *testing.T, path string) func() *Config {
 
 func TestKeysAndCertificatesReload(t *testing.T) {
 	t.Parallel()
-	path := site(t, strings.Replace(read(t, "testdata/full.yaml"), "file: keys.yaml", "file: secret/keys.yaml", 1))
-	write(t, beside(path, "secret/keys.yaml"), "keys: []")
+	path := site(t, strings.Replace(testkit.Read(t, "testdata/full.yaml"), "file: keys.yaml", "file: secret/keys.yaml", 1))
+	testkit.Write(t, testkit.Beside(path, "secret/keys.yaml"), "keys: []")
 	next := watchFiles(t, path)
-	write(t, beside(path, "secret/keys.yaml"), "keys: [{id: acme, plan: free, key: a}]")
+	testkit.Write(t, testkit.Beside(path, "secret/keys.yaml"), "keys: [{id: acme, plan: free, key: a}]")
 	keys := next().keys
-	equal(t, "keys", keys.Index.KeysByPlan(), map[string]int{"free": 1})
+	testkit.Equal(t, "keys", keys.Index.KeysByPlan(), map[string]int{"free": 1})
 
 	cert, key := certificate(t, 2)
-	write(t, beside(path, "cert.pem"), cert)
-	write(t, beside(path, "key.pem"), key)
-	equal(t, "certificate", next().Server.TLS.Certificates[0].Leaf.SerialNumber.Int64(), 2)
+	testkit.Write(t, testkit.Beside(path, "cert.pem"), cert)
+	testkit.Write(t, testkit.Beside(path, "key.pem"), key)
+	testkit.Equal(t, "certificate", next().Server.TLS.Certificates[0].Leaf.SerialNumber.Int64(), 2)
 
-	write(t, beside(path, "ca.pem"), cert)
+	testkit.Write(t, testkit.Beside(path, "ca.pem"), cert)
 	reloaded := next()
-	equal(t, "roots", reloaded.Proxy.Backends[0].TLS.RootsPEM, cert)
-	equal(t, "unchanged keys are not parsed again", reloaded.keys == keys, true)
+	testkit.Equal(t, "roots", reloaded.Proxy.Backends[0].TLS.RootsPEM, cert)
+	testkit.Equal(t, "unchanged keys are not parsed again", reloaded.keys == keys, true)
 }
 
 // A timeline runs a watcher that gets no events, as on NFS, on a fake clock.
@@ -104,7 +105,7 @@ func (l timeline) after(d time.Duration, want ...string) {
 	}
 	for _, text := range want {
 		if r := <-l.reloads; r.err == nil {
-			equal(l.t, "listen", r.config.Server.Listen, text)
+			testkit.Equal(l.t, "listen", r.config.Server.Listen, text)
 		} else if r.config != nil || !strings.Contains(r.err.Error(), text) {
 			l.t.Errorf("got %v, want %s", r.err, text)
 		}
@@ -117,17 +118,17 @@ func TestOnlyChangedContentsReloadAndAFaultIsReportedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := site(t, version(1))
 		line := startTimeline(t, path)
-		write(t, path, version(1))
+		testkit.Write(t, path, version(1))
 		line.after(aWhile)
-		write(t, path, "")
+		testkit.Write(t, path, "")
 		line.after(aWhile, "the file is empty")
-		must(t, os.Remove(path))
+		testkit.Must(t, os.Remove(path))
 		line.after(aWhile, "cannot read the config")
-		write(t, path, version(1))
+		testkit.Write(t, path, version(1))
 		line.after(aWhile, ":1")
-		write(t, path, version(2)+"api_keys: {file: later.yaml}\n")
+		testkit.Write(t, path, version(2)+"api_keys: {file: later.yaml}\n")
 		line.after(aWhile, "does not exist")
-		write(t, beside(path, "later.yaml"), "keys: []\n")
+		testkit.Write(t, testkit.Beside(path, "later.yaml"), "keys: []\n")
 		line.after(aWhile, ":2")
 		line.force <- syscall.SIGHUP
 		line.after(0, ":2")
@@ -142,10 +143,10 @@ func TestAFileBeingWrittenIsNotApplied(t *testing.T) {
 		text := oneRoute // valid at every step
 		for range 30 {
 			text += "# more\n"
-			write(t, path, text)
+			testkit.Write(t, path, text)
 			line.after(watch.SettleTime - time.Millisecond)
 		}
-		write(t, path, version(2))
+		testkit.Write(t, path, version(2))
 		line.after(2*watch.SettleTime, ":2")
 	})
 }
@@ -154,7 +155,7 @@ func TestUnchangedKeysAreCheckedAgainstNewPlans(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path, _ := keyedSite(t, "keys:\n  - {id: a, plan: pro, key: a}\n")
 		line := startTimeline(t, path)
-		write(t, path, strings.Replace(keyedConfig, "pro", "premium", 1))
+		testkit.Write(t, path, strings.Replace(keyedConfig, "pro", "premium", 1))
 		line.after(aWhile, `keys.yaml:2: plan: no plan has this name`)
 	})
 }
@@ -163,13 +164,13 @@ func TestWatchSeesASaveMadeBeforeItStarted(t *testing.T) {
 	t.Parallel()
 	path := site(t, version(1))
 	current := load(t, path)
-	write(t, path, version(2))
+	testkit.Write(t, path, version(2))
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	Watch(ctx, current, nil, recorder(func(r reload) {
-		must(t, r.err)
+		testkit.Must(t, r.err)
 		current = r.config
 		cancel()
 	}))
-	equal(t, "listen", current.Server.Listen, ":2")
+	testkit.Equal(t, "listen", current.Server.Listen, ":2")
 }

@@ -4,18 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
-)
 
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
+	"sluice/test/testkit"
+)
 
 func ipv4(n uint32) netip.Addr {
 	return netip.AddrFrom4([4]byte{byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)})
@@ -30,16 +24,16 @@ func TestFewNamesAreExactInBothOrders(t *testing.T) {
 	s.Add("many", 0)
 	s.Add("slow", time.Second)
 	many, untimed, slow := Item{"many", 4, 3 * time.Millisecond, false}, Item{"untimed", 3, 0, false}, Item{"slow", 1, time.Second, false}
-	equal(t, "by requests", s.Top(2, ByRequests), []Item{many, untimed})
-	equal(t, "by time", s.Top(5, ByTime), []Item{slow, many})
-	equal(t, "none", s.Top(0, ByTime), nil)
+	testkit.Equal(t, "by requests", s.Top(2, ByRequests), []Item{many, untimed})
+	testkit.Equal(t, "by time", s.Top(5, ByTime), []Item{slow, many})
+	testkit.Equal(t, "none", s.Top(0, ByTime), nil)
 }
 
 func TestLongNamesAreCut(t *testing.T) {
 	s, start := New(8), strings.Repeat("x", MaxName)
 	s.Add(start+"a", 0)
 	s.Add(start+strings.Repeat("b", 1<<16), 0)
-	equal(t, "top", s.Top(2, ByRequests), []Item{{Name: start, Requests: 2}})
+	testkit.Equal(t, "top", s.Top(2, ByRequests), []Item{{Name: start, Requests: 2}})
 }
 
 func TestFiguresAreNeverTooHighAndExactUnlessMarked(t *testing.T) {
@@ -66,7 +60,7 @@ func TestHeavyPartOfAWideNetworkIsListedBesideIt(t *testing.T) {
 	for i := range uint32(100) {
 		n.Add(ipv4(10<<24|min(i, 50)<<8), 0)
 	}
-	equal(t, "top", n.Top(5, ByRequests), []Item{{Name: "10.0.0.0/16", Requests: 100}, {Name: "10.0.50.0/24", Requests: 50}})
+	testkit.Equal(t, "top", n.Top(5, ByRequests), []Item{{Name: "10.0.0.0/16", Requests: 100}, {Name: "10.0.50.0/24", Requests: 50}})
 }
 
 func TestNetworksAmongAMillionAddresses(t *testing.T) {
@@ -86,14 +80,14 @@ func TestNetworksAmongAMillionAddresses(t *testing.T) {
 		}
 	}
 	top := n.Top(10, ByRequests)
-	equal(t, "networks that stand out", len(top), 3)
+	testkit.Equal(t, "networks that stand out", len(top), 3)
 	for i, want := range []Item{{Name: "198.18.0.0/16", Requests: 10_000}, {Name: "2001:db8::/32", Requests: 5000}, {Name: "203.0.113.0/24", Requests: 2500}} {
 		if got := top[i]; got.Name != want.Name || got.Requests < want.Requests*95/100 || got.Requests > want.Requests+50 {
 			t.Errorf("place %d has %+v, want about %+v", i, got, want)
 		}
 	}
-	equal(t, "by time", n.Top(1, ByTime), []Item{{"3fff:0:7::/48", 50, 50 * time.Second, true}})
-	equal(t, "allocations for a new address", testing.AllocsPerRun(1000, func() { n.Add(ipv4(random.Uint32()), time.Millisecond) }), 0)
+	testkit.Equal(t, "by time", n.Top(1, ByTime), []Item{{"3fff:0:7::/48", 50, 50 * time.Second, true}})
+	testkit.Equal(t, "allocations for a new address", testing.AllocsPerRun(1000, func() { n.Add(ipv4(random.Uint32()), time.Millisecond) }), 0)
 }
 
 func BenchmarkAdd(b *testing.B) {

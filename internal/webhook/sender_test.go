@@ -15,14 +15,8 @@ import (
 
 	"sluice/internal/redisconn"
 	"sluice/test/redistest"
+	"sluice/test/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func newEvent(id string, now time.Time) Event {
 	return Event{ID: id, Created: now, Forget: now.Add(time.Hour), Body: []byte(`{}`)}
@@ -32,7 +26,7 @@ func eachOutbox(t *testing.T, test func(*testing.T, Outbox)) {
 	t.Run("file", func(t *testing.T) { test(t, InFile(filepath.Join(t.TempDir(), "events"))) })
 	t.Run("redis", func(t *testing.T) {
 		conn, err := redisconn.Open(redisconn.Options{URL: redistest.Start(t).URL(), Timeout: 10 * time.Second})
-		must(t, err)
+		testkit.Must(t, err)
 		defer conn.Close()
 		test(t, InRedis(conn))
 	})
@@ -41,7 +35,7 @@ func eachOutbox(t *testing.T, test func(*testing.T, Outbox)) {
 func expectDue(t *testing.T, o Outbox, now time.Time, want int) []Event {
 	t.Helper()
 	events, err := o.Take(t.Context(), now)
-	if must(t, err); len(events) != want {
+	if testkit.Must(t, err); len(events) != want {
 		t.Fatalf("%d events are due, want %d", len(events), want)
 	}
 	return events
@@ -50,14 +44,14 @@ func expectDue(t *testing.T, o Outbox, now time.Time, want int) []Event {
 func TestOutboxTakesAnIDOnceAndLeasesIt(t *testing.T) {
 	eachOutbox(t, func(t *testing.T, o Outbox) {
 		now := time.Now()
-		must(t, o.Add(t.Context(), []Event{newEvent("a", now)}))
-		must(t, o.Add(t.Context(), []Event{newEvent("a", now.Add(-time.Second)), newEvent("b", now)}))
+		testkit.Must(t, o.Add(t.Context(), []Event{newEvent("a", now)}))
+		testkit.Must(t, o.Add(t.Context(), []Event{newEvent("a", now.Add(-time.Second)), newEvent("b", now)}))
 		expectDue(t, o, now, 2)
 		expectDue(t, o, now.Add(lease-time.Second), 0)
 		for _, e := range expectDue(t, o, now.Add(lease), 2) {
-			must(t, o.Remove(t.Context(), e))
+			testkit.Must(t, o.Remove(t.Context(), e))
 		}
-		must(t, o.Add(t.Context(), []Event{newEvent("a", now)}))
+		testkit.Must(t, o.Add(t.Context(), []Event{newEvent("a", now)}))
 		expectDue(t, o, now.Add(time.Hour), 0)
 	})
 }
@@ -69,7 +63,7 @@ func TestEventIsRetriedForADay(t *testing.T) {
 	eachOutbox(t, func(t *testing.T, o Outbox) {
 		start, s := time.Now(), NewSender(o, zap.NewNop())
 		s.SetEndpoint(&Endpoint{URL: target})
-		must(t, o.Add(t.Context(), []Event{newEvent("a", start)}))
+		testkit.Must(t, o.Add(t.Context(), []Event{newEvent("a", start)}))
 		var last time.Duration
 		for age := time.Duration(0); age < 30*time.Hour; age += 30 * time.Minute {
 			if s.deliverDue(t.Context(), start.Add(age)) > 0 {
@@ -85,15 +79,15 @@ func TestEventIsRetriedForADay(t *testing.T) {
 func TestFileOutboxSurvivesHalfALineAndAMissingFolder(t *testing.T) {
 	now, path := time.Now(), filepath.Join(t.TempDir(), "later", "events")
 	o := InFile(path)
-	must(t, o.Add(t.Context(), []Event{newEvent("a", now)}))
+	testkit.Must(t, o.Add(t.Context(), []Event{newEvent("a", now)}))
 	if events, err := o.Take(t.Context(), now); len(events) != 1 || err == nil {
 		t.Fatalf("without a folder, Take gives %d events and the error %v", len(events), err)
 	}
-	must(t, os.Mkdir(filepath.Dir(path), 0o700))
+	testkit.Must(t, os.Mkdir(filepath.Dir(path), 0o700))
 	expectDue(t, o, now, 0)
 	text, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, append(text, `{"id":"c","bo`...), 0o600))
-	must(t, InFile(path).Add(t.Context(), []Event{newEvent("b", now)}))
+	testkit.Must(t, err)
+	testkit.Must(t, os.WriteFile(path, append(text, `{"id":"c","bo`...), 0o600))
+	testkit.Must(t, InFile(path).Add(t.Context(), []Event{newEvent("b", now)}))
 	expectDue(t, InFile(path), now, 2)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"net/http"
 	"net/netip"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"sluice/limit"
 	"sluice/proxy/identity"
 	"sluice/proxy/request"
+	"sluice/proxy/request/requesttest"
 	"sluice/proxy/route"
 )
 
@@ -83,16 +83,8 @@ func tableOf(t testing.TB, c Config) *Table {
 
 // requestOf reads "METHOD target", and then one header a line.
 func requestOf(text string) *request.Request {
-	lines := strings.Split(text, "\n")
-	r := &request.Request{Header: http.Header{}, Peer: testPeer, Time: testTime}
-	r.Method, r.Target, _ = strings.Cut(lines[0], " ")
-	for _, line := range lines[1:] {
-		if name, value, _ := strings.Cut(line, ": "); name == "Host" {
-			r.Host = value
-		} else {
-			r.Header.Add(name, value)
-		}
-	}
+	r := requesttest.Parse(text)
+	r.Peer, r.Time = testPeer, testTime
 	return r
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sluice/internal/config/files"
+	"sluice/test/testkit"
 )
 
 // A site is files a and b under a watcher that polls on a fake clock.
@@ -59,7 +60,7 @@ func TestAFileThatKeepsChangingIsNeverASecondBehind(t *testing.T) {
 						write(t, s.a, text)
 					} else {
 						write(t, s.a+".new", text)
-						must(t, os.Rename(s.a+".new", s.a))
+						testkit.Must(t, os.Rename(s.a+".new", s.a))
 					}
 					time.Sleep(199 * time.Millisecond)
 					if lines := strings.Count(s.text(s.a), "\n"); lines < n-4 {
@@ -74,7 +75,7 @@ func TestAFileThatKeepsChangingIsNeverASecondBehind(t *testing.T) {
 func TestAHalfWrittenFileIsNotTakenAndHoldsBackNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := watchSite(t, "old\n", true)
-		must(t, os.Remove(s.a))
+		testkit.Must(t, os.Remove(s.a))
 		write(t, s.b, "new")
 		for n := 1; n <= 30; n++ {
 			write(t, s.a, strings.Repeat("half\n", n))
@@ -93,8 +94,8 @@ func TestAHalfWrittenFileIsNotTakenAndHoldsBackNoOther(t *testing.T) {
 func TestAPipeInAFilesPlaceIsAnError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := watchSite(t, "old", false)
-		must(t, os.Remove(s.a))
-		must(t, syscall.Mkfifo(s.a, 0o600))
+		testkit.Must(t, os.Remove(s.a))
+		testkit.Must(t, syscall.Mkfifo(s.a, 0o600))
 		write(t, s.b, "new")
 		time.Sleep(time.Second)
 		if err := s.file(s.a).Err; fmt.Sprint(err) != "it is not a regular file" || s.text(s.b) != "new" {
@@ -110,7 +111,7 @@ func TestALargeFileIsReadOnlyWhenItChanges(t *testing.T) {
 		// Only reading the file could find this edit, which keeps its size and time.
 		was := s.file(s.a).Info.ModTime()
 		write(t, s.a, "y"+large[1:])
-		must(t, os.Chtimes(s.a, was, was))
+		testkit.Must(t, os.Chtimes(s.a, was, was))
 		write(t, s.b, large+"more")
 		time.Sleep(time.Second)
 		changed := s.text(s.b) == large+"more"

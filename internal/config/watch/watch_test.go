@@ -9,19 +9,13 @@ import (
 	"time"
 
 	"sluice/internal/config/files"
+	"sluice/test/testkit"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func write(t testing.TB, path, text string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o644))
+	testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
 func beside(path, name string) string { return filepath.Join(filepath.Dir(path), name) }
@@ -32,7 +26,7 @@ func beside(path, name string) string { return filepath.Join(filepath.Dir(path),
 func watchEvents(t *testing.T, path string) func() string {
 	reloads, idle := make(chan string, 100), make(chan time.Time)
 	events, err := newNotifier()
-	must(t, err)
+	testkit.Must(t, err)
 	w := Watcher{Files: files.Set{path: files.Read(path, 1<<20)}, Reload: func(now files.Set) files.Set {
 		if text := string(now[path].Data); text != "" { // a stalled machine can stretch a save past the settling time
 			reloads <- text
@@ -57,8 +51,8 @@ func watchEvents(t *testing.T, path string) func() string {
 func version(n int) string { return fmt.Sprintf("listen: ':%d'\n", n) }
 
 func relink(t *testing.T, target, link string) {
-	must(t, os.Symlink(target, link+".new"))
-	must(t, os.Rename(link+".new", link))
+	testkit.Must(t, os.Symlink(target, link+".new"))
+	testkit.Must(t, os.Rename(link+".new", link))
 }
 
 // Each way saves version n of dir/etc/config.yaml, starting from nothing.
@@ -66,41 +60,41 @@ var waysOfSaving = map[string]func(t *testing.T, dir, path string, n int){
 	"in place": func(t *testing.T, _, path string, n int) { write(t, path, version(n)) },
 	"in place with the same size and time": func(t *testing.T, _, path string, n int) {
 		write(t, path, version(n))
-		must(t, os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)))
+		testkit.Must(t, os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)))
 	},
 	"rename over": func(t *testing.T, _, path string, n int) {
 		write(t, path+".tmp", version(n))
-		must(t, os.Rename(path+".tmp", path))
+		testkit.Must(t, os.Rename(path+".tmp", path))
 	},
 	"rename away and create": func(t *testing.T, _, path string, n int) {
 		if n > 1 {
-			must(t, os.Rename(path, path+"~"))
+			testkit.Must(t, os.Rename(path, path+"~"))
 		}
 		write(t, path, version(n))
 	},
 	"remove and create": func(t *testing.T, _, path string, n int) {
-		must(t, os.RemoveAll(path))
+		testkit.Must(t, os.RemoveAll(path))
 		write(t, path, version(n))
 	},
 	"remove and create the folder": func(t *testing.T, _, path string, n int) {
-		must(t, os.RemoveAll(filepath.Dir(path)))
+		testkit.Must(t, os.RemoveAll(filepath.Dir(path)))
 		write(t, path, version(n))
 	},
 	"rename the folder": func(t *testing.T, dir, path string, n int) {
 		if n > 1 {
-			must(t, os.Rename(filepath.Dir(path), fmt.Sprint(dir, "/old", n)))
+			testkit.Must(t, os.Rename(filepath.Dir(path), fmt.Sprint(dir, "/old", n)))
 		}
 		write(t, path, version(n))
 	},
 	"swap a link": func(t *testing.T, dir, path string, n int) {
 		write(t, fmt.Sprint(dir, "/", n, ".yaml"), version(n))
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		relink(t, fmt.Sprint("../", n, ".yaml"), path)
 	},
 	"edit a link's target": func(t *testing.T, dir, path string, n int) {
 		write(t, dir+"/elsewhere/real.yaml", version(n))
 		if n == 1 {
-			must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+			testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 			relink(t, dir+"/elsewhere/real.yaml", path)
 		}
 	},
@@ -111,7 +105,7 @@ var waysOfSaving = map[string]func(t *testing.T, dir, path string, n int){
 	"Kubernetes": func(t *testing.T, _, path string, n int) {
 		write(t, beside(path, fmt.Sprint("..", n, "/config.yaml")), version(n))
 		relink(t, fmt.Sprint("..", n), beside(path, "..data"))
-		must(t, os.RemoveAll(beside(path, fmt.Sprint("..", n-1))))
+		testkit.Must(t, os.RemoveAll(beside(path, fmt.Sprint("..", n-1))))
 		if n == 1 {
 			relink(t, "..data/config.yaml", path)
 		}

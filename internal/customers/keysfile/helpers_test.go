@@ -3,61 +3,23 @@ package keysfile
 import (
 	"context"
 	"crypto/sha256"
-	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"sluice/internal/config/yamldoc"
 	"sluice/internal/customers"
+	"sluice/test/testkit"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must, write, read, beside, savedForms = testkit.Must, testkit.Write, testkit.Read, testkit.Beside, testkit.SavedForms
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
+	testkit.Equal(t, what, got, want)
 }
-
-func write(t testing.TB, path, text string) {
-	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o644))
-}
-
-func read(t testing.TB, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	must(t, err)
-	return string(data)
-}
-
-func beside(path, name string) string { return filepath.Join(filepath.Dir(path), name) }
 
 func hash(secret string) [sha256.Size]byte { return sha256.Sum256([]byte(secret)) }
-
-// savedForms are a text as different editors write it.
-func savedForms(t *testing.T, text string) map[string]string {
-	crlf := strings.ReplaceAll(text, "\n", "\r\n")
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	must(t, err)
-	return map[string]string{
-		"plain": text, "BOM": "\uFEFF" + text, "CRLF": crlf, "CR": strings.ReplaceAll(text, "\n", "\r"), "UTF-16": utf16,
-		"Latin-1 comment": "# caf\xe9\n" + text, "no final newline": strings.TrimSpace(text),
-		"trailing spaces": strings.ReplaceAll(text, "\n", " \t\n"), "markers": "---\n" + text + "...\n",
-	}
-}
 
 var plans = customers.Plans{Names: []string{"free", "pro"}, CheckSize: func(*yamldoc.Report, value, string, customers.Size) {}}
 

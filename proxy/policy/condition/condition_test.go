@@ -2,7 +2,6 @@ package condition
 
 import (
 	"fmt"
-	"net/http"
 	"net/netip"
 	"strings"
 	"testing"
@@ -10,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sluice/proxy/identity"
-	"sluice/proxy/request"
+	"sluice/proxy/request/requesttest"
 )
 
 var parsers = map[string]func(string) (Condition, error){
@@ -30,18 +29,8 @@ func test(t rapid.TB, condition, text string) Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	lines := strings.Split(text, "\n")
-	r := &request.Request{Header: http.Header{}}
-	r.Method, r.Target, _ = strings.Cut(lines[0], " ")
-	for _, line := range lines[1:] {
-		if name, value, _ := strings.Cut(line, ": "); name == "Host" {
-			r.Host = value
-		} else {
-			r.Header.Add(name, value)
-		}
-	}
 	var s Subject
-	s.Reset(r, &identity.Client{})
+	s.Reset(requesttest.Parse(text), &identity.Client{})
 	return c.Test(&s)
 }
 
