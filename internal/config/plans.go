@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"sluice/internal/config/yamldoc"
+	"sluice/internal/customers"
 	"sluice/limit"
 	"sluice/proxy/policy"
 )
@@ -21,15 +22,7 @@ type planSettings struct {
 
 // sizeSettings are the part of a limit that a plan may change. In a plan, a
 // name alone stands for one that changes nothing.
-type sizeSettings struct {
-	At      value `mapstructure:"@"`
-	Name    value `mapstructure:"name"`
-	Rate    value `mapstructure:"rate"`
-	Burst   value `mapstructure:"burst"`
-	Initial value `mapstructure:"initial"`
-	MaxWait value `mapstructure:"max_wait"`
-	Max     value `mapstructure:"max"`
-}
+type sizeSettings customers.SizeSettings
 
 // ExplainKey answers a plan that tries to change another setting of a limit.
 func (sizeSettings) ExplainKey(key string) string {

@@ -1,6 +1,7 @@
 package customers
 
 import (
+	"encoding/hex"
 	"errors"
 	"iter"
 	"strconv"
@@ -19,15 +20,18 @@ func Encode(r *Record) string {
 	if r == nil {
 		return ""
 	}
-	fields := []string{r.ID, r.Plan, r.PeriodStart, r.Suspended, r.Limits.String()}
-	for _, key := range r.Keys {
-		expires := ""
-		if !key.Expires.IsZero() {
-			expires = strconv.FormatInt(key.Expires.UnixMicro(), 10)
-		}
-		fields = append(fields, key.SHA256.String()+" "+expires+" "+key.Plan)
+	line := make([]byte, 0, 256)
+	for _, field := range [customerFields]string{r.ID, r.Plan, r.PeriodStart, r.Suspended, r.Limits.String()} {
+		line = append(append(line, field...), '\t')
 	}
-	return strings.Join(fields, "\t") + "\t"
+	for _, key := range r.Keys {
+		line = append(hex.AppendEncode(line, key.SHA256[:]), ' ')
+		if !key.Expires.IsZero() {
+			line = strconv.AppendInt(line, key.Expires.UnixMicro(), 10)
+		}
+		line = append(append(append(line, ' '), key.Plan...), '\t')
+	}
+	return string(line)
 }
 
 var errBadLine = errors.New("a stored customer is not in the form that Sluice writes")

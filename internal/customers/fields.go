@@ -51,15 +51,6 @@ func ReadSuspended(r *yamldoc.Report, v yamldoc.Value) string {
 	return reason
 }
 
-// ReadNumber returns a part of a size, or nil if it is not set. CheckSize knows its range.
-func ReadNumber(r *yamldoc.Report, v yamldoc.Value) *int64 {
-	const most = 1_000_000_000_000
-	if !v.Usable() {
-		return nil
-	}
-	return new(r.Int(v, 0, most, 1))
-}
-
 // ReadExpiry returns when a key expires, or zero if it is not set.
 func ReadExpiry(r *yamldoc.Report, v yamldoc.Value) time.Time {
 	if !v.Usable() {

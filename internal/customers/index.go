@@ -37,8 +37,11 @@ type keyPlace struct {
 type holders struct{ customers, keys int }
 
 // NewIndex returns an empty index that is not yet ready.
-func NewIndex() *Index {
-	return &Index{seed: maphash.MakeSeed(), byID: map[uint64]Slot{}, byHash: map[Hash]keyPlace{}, byPlan: map[string]*holders{}}
+func NewIndex() *Index { return NewIndexFor(0) }
+
+// NewIndexFor is NewIndex with room for about so many customers.
+func NewIndexFor(size int) *Index {
+	return &Index{seed: maphash.MakeSeed(), byID: make(map[uint64]Slot, size), byHash: make(map[Hash]keyPlace, size), byPlan: map[string]*holders{}}
 }
 
 // SetReady says that the index has been given all customers.

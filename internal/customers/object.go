@@ -121,15 +121,7 @@ func (o object) objects(name string, known ...string) []object {
 // sizes reads the field limits.
 func (o object) sizes() (sizes Sizes) {
 	for _, s := range o.objects("limits", sizeFields...) {
-		sizes = append(sizes, s.size())
+		sizes = append(sizes, ReadSize(s.report, s.value))
 	}
 	return sizes
-}
-
-var sizeFields = []string{"name", "rate", "burst", "initial", "max_wait", "max"}
-
-func (o object) size() Size {
-	number := func(name string) *int64 { return ReadNumber(o.report, o.value(name)) }
-	text := func(name string) string { return o.report.NonEmpty(o.value(name)) }
-	return Size{text("name"), text("rate"), number("burst"), number("initial"), text("max_wait"), number("max")}
 }

@@ -65,5 +65,5 @@ func readSizeFlag(r *yamldoc.Report, name, parts string) Size {
 		raw, _ := json.Marshal(strings.TrimSpace(text)) // a string cannot fail
 		o.set(strings.TrimSpace(key), raw, sizeFields)
 	}
-	return o.size()
+	return ReadSize(r, o.value)
 }

@@ -46,8 +46,8 @@ func (f File) apply(d *document, c changes) (string, *document, error) {
 		}
 	}
 	text := d.text()
-	if len(text) > MaxFileSize {
-		return "", nil, customers.Errorf(customers.ErrConflict, "%s: the file would pass its limit of %d MiB: use api_keys.store: redis", f.Path, MaxFileSize>>20)
+	if err := f.checkSize(text); err != nil {
+		return "", nil, err
 	}
 	after, err := f.open(text)
 	if err != nil {
@@ -59,6 +59,13 @@ func (f File) apply(d *document, c changes) (string, *document, error) {
 		}
 	}
 	return text, after, nil
+}
+
+func (f File) checkSize(text string) error {
+	if len(text) > MaxFileSize {
+		return customers.Errorf(customers.ErrConflict, "%s: the file would pass its limit of %d MiB: use api_keys.store: redis", f.Path, MaxFileSize>>20)
+	}
+	return nil
 }
 
 // sameInFile compares two records as far as a file tells them apart: there, each key
@@ -108,7 +115,7 @@ func (d *document) changeKeys(old *customer, now *customers.Record) error {
 // changeKey rewrites a key's entry if its plan or its expiry is no longer right.
 func (d *document) changeKey(old *customer, i int, key customers.Key, now *customers.Record) error {
 	l, entry := d.lists[keysList], old.keys[i]
-	plan, written := cmp.Or(key.Plan, now.Plan), d.Keys[entry].Plan
+	plan, written := cmp.Or(key.Plan, now.Plan), d.planIn(d.keyEntries[entry].entry)
 	planHolds := written.Text == plan || !written.Given() && d.namesPlan(old, now)
 	expiryHolds := key.Expires.Equal(old.Keys[i].Expires)
 	if planHolds && expiryHolds {

@@ -33,24 +33,9 @@ func (f File) Get(ctx context.Context, id string) (*customers.Record, error) {
 	return index.Record(id)
 }
 
-// edit makes the changes that decide returns, and returns the file as it then reads.
-func (f File) edit(decide func(*document) (changes, error)) (after *document, err error) {
-	err = editFile(f.Path, func(text string) (string, error) {
-		if after, err = f.open(text); err != nil {
-			return "", err
-		}
-		c, err := decide(after)
-		if err == nil && len(c.ids) > 0 {
-			text, after, err = f.apply(after, c)
-		}
-		return text, err
-	})
-	return after, err
-}
-
 // Update refuses a file with errors, where the change would never come into force.
 func (f File) Update(_ context.Context, id string, change customers.Change) error {
-	_, err := f.edit(func(d *document) (c changes, _ error) {
+	_, err := f.edit([]string{id}, nil, func(d *document) (c changes, _ error) {
 		err := c.add(d, id, change)
 		return c, cmp.Or(err, d.errors())
 	})
@@ -69,7 +54,7 @@ func (c *changes) add(d *document, id string, change customers.Change) error {
 // RevokeKeys is not stopped by a wrong plan, hash or date in the file. A customer
 // of whom the file holds nothing but keys is gone afterwards.
 func (f File) RevokeKeys(_ context.Context, id string) (done customers.Revocation, _ error) {
-	after, err := f.edit(func(d *document) (c changes, _ error) {
+	after, err := f.edit([]string{id}, nil, func(d *document) (c changes, _ error) {
 		if own := d.customers[id]; own != nil && len(own.Keys) > 0 {
 			done.Removed = len(own.Keys)
 			if c.set(id, nil); own.entry >= 0 {
@@ -82,13 +67,13 @@ func (f File) RevokeKeys(_ context.Context, id string) (done customers.Revocatio
 	if err != nil {
 		return customers.Revocation{}, err
 	}
-	done.Errors = after.errors()
+	done.Errors = after.errors
 	return done, nil
 }
 
 // Import changes the file in one step.
 func (f File) Import(ctx context.Context, from *customers.Index, replace bool) (counts customers.Imported, err error) {
-	_, err = f.edit(func(*document) (c changes, _ error) {
+	_, err = f.edit(nil, nil, func(*document) (c changes, _ error) {
 		// Unlike the document, this needs the file's variables, without which keys cannot be compared.
 		stored, err := f.Load(ctx)
 		if err != nil {
@@ -113,11 +98,10 @@ func (f File) ListKeys(context.Context) ([]customers.ListedKey, error) {
 		return nil, err
 	}
 	r := new(yamldoc.Report)
-	entries, _ := readEntries(r, yamldoc.Parse(r, f.Path, text), f.mayBeUnset()...)
-	c := gather(r, entries, f.Plans)
-	keys := make([]customers.ListedKey, len(c.Keys))
-	for i, s := range c.Keys {
-		keys[i] = customers.ListedKey{ID: s.ID.Text, Plan: cmp.Or(s.Plan.Text, c.customers[s.ID.Text].Plan), Expires: s.Expires.Text}
+	c, _ := f.read(r, text, nil)
+	keys := make([]customers.ListedKey, len(c.keyEntries))
+	for i, e := range c.keyEntries {
+		keys[i] = customers.ListedKey{ID: e.id, Plan: cmp.Or(e.plan, c.customers[e.id].Plan), Expires: e.expires}
 	}
 	return keys, r.Err()
 }

@@ -9,7 +9,8 @@ import (
 
 // contents are a keys file's entries, gathered into a record for each id.
 type contents struct {
-	fileSettings
+	entries
+	path      string
 	ids       []string // in the order in which the file first names them
 	customers map[string]*customer
 }
@@ -21,75 +22,33 @@ type customer struct {
 	keys  []int // for each of the record's keys, its index among the keys
 }
 
-// gather quotes nothing from the file but misspelt plans, since a key may have been typed
-// in any other place. An entry with errors is kept, so that it can still be removed.
-func gather(r *yamldoc.Report, s fileSettings, plans customers.Plans) *contents {
-	c := &contents{fileSettings: s, customers: make(map[string]*customer, len(s.Keys))}
-	for i := range s.Customers {
-		c.addCustomer(r, i, plans)
+// gather checks the entries against each other and the plans. It quotes nothing but misspelt plans.
+func (f File) gather(r *yamldoc.Report, all entries) *contents {
+	c := &contents{entries: all, path: f.Path, customers: make(map[string]*customer, len(all.keyEntries))}
+	for i := range all.customerEntries {
+		c.addCustomer(r, i, f.Plans)
 	}
-	lines := make(map[customers.Hash]int, len(s.Keys))
-	for i := range s.Keys {
-		c.addKey(r, i, plans, lines)
+	lines := make(map[customers.Hash]int32, len(all.keyEntries))
+	for i := range all.keyEntries {
+		c.addKey(r, i, f.Plans, lines)
 	}
 	for _, id := range c.ids {
-		c.settlePlan(r, c.customers[id], plans)
+		c.settlePlan(r, c.customers[id], f.Plans)
 	}
 	return c
 }
 
-func (c *contents) customer(r *yamldoc.Report, entry, id value) *customer {
-	if r.Require(entry, id, "id: acme") {
-		customers.ReadID(r, id)
-	}
-	if c.customers[id.Text] == nil {
-		c.customers[id.Text], c.ids = &customer{Record: customers.Record{ID: id.Text}, entry: -1}, append(c.ids, id.Text)
-	}
-	return c.customers[id.Text]
+// position returns where an entry of a list stands.
+func (c *contents) position(list string, e entry) value {
+	return value{Key: list, File: c.path, Line: int(e.line), Invalid: e.invalid}
 }
 
-func (c *contents) addCustomer(r *yamldoc.Report, i int, plans customers.Plans) {
-	s := &c.Customers[i]
-	own := c.customer(r, s.At, s.ID)
-	if own.entry >= 0 {
-		r.Errorf(s.At, "this customer is also on line %d: join the two", c.Customers[own.entry].At.Line)
-		return
+// planIn returns the plan that an entry names, if any.
+func (c *contents) planIn(e entry) value {
+	if e.planLine == 0 {
+		return value{}
 	}
-	if s.Plan.Given() {
-		plans.Check(r, s.At, s.Plan)
-	}
-	own.entry, own.Plan = i, s.Plan.Text
-	own.PeriodStart, own.Suspended = customers.ReadPeriodStart(r, s.PeriodStart), customers.ReadSuspended(r, s.Suspended)
-	for _, size := range s.Limits {
-		own.Limits = append(own.Limits, customers.Size{
-			Name: size.Name.Text, Rate: r.NonEmpty(size.Rate), MaxWait: r.NonEmpty(size.MaxWait),
-			Burst: customers.ReadNumber(r, size.Burst), Initial: customers.ReadNumber(r, size.Initial), Max: customers.ReadNumber(r, size.Max),
-		})
-	}
-}
-
-func (c *contents) addKey(r *yamldoc.Report, i int, plans customers.Plans, lines map[customers.Hash]int) {
-	s := &c.Keys[i]
-	own := c.customer(r, s.At, s.ID)
-	key := customers.Key{Plan: s.Plan.Text}
-	switch named := c.planOf(own); {
-	case !named.Given():
-		plans.Check(r, s.At, s.Plan)
-	case s.Plan.Given() && s.Plan.Text != named.Text && named.Usable():
-		r.Errorf(s.Plan, "differs from the customer's plan on line %d: remove one of the two", named.Line)
-	default:
-		key.Plan = named.Text
-	}
-	key.Expires = customers.ReadExpiry(r, s.Expires)
-	var ok bool
-	if key.SHA256, ok = customers.ReadHash(r, s.At, s.Key, s.SHA256); ok {
-		if line, repeated := lines[key.SHA256]; repeated {
-			r.Errorf(s.At, "this key is also on line %d: remove one of the two", line)
-		} else {
-			lines[key.SHA256] = s.At.Line
-		}
-	}
-	own.Keys, own.keys = append(own.Keys, key), append(own.keys, i)
+	return value{Key: "plan", Text: e.plan, File: c.path, Line: int(e.planLine), Invalid: e.planInvalid}
 }
 
 // planOf returns the plan in a customer's own entry, if that has one.
@@ -97,14 +56,56 @@ func (c *contents) planOf(own *customer) value {
 	if own.entry < 0 {
 		return value{}
 	}
-	return c.Customers[own.entry].Plan
+	return c.planIn(c.customerEntries[own.entry].entry)
+}
+
+func (c *contents) customer(id string) *customer {
+	own := c.customers[id]
+	if own == nil {
+		own = &customer{Record: customers.Record{ID: id}, entry: -1}
+		c.customers[id], c.ids = own, append(c.ids, id)
+	}
+	return own
+}
+
+func (c *contents) addCustomer(r *yamldoc.Report, i int, plans customers.Plans) {
+	e := &c.customerEntries[i]
+	own, at := c.customer(e.id), c.position(customersList, e.entry)
+	if own.entry >= 0 {
+		r.Errorf(at, "this customer is also on line %d: join the two", c.customerEntries[own.entry].line)
+		return
+	}
+	if plan := c.planIn(e.entry); plan.Given() {
+		plans.Check(r, at, plan)
+	}
+	own.entry, own.Plan, own.PeriodStart, own.Suspended, own.Limits = i, e.plan, e.periodStart, e.suspended, e.sizes
+}
+
+func (c *contents) addKey(r *yamldoc.Report, i int, plans customers.Plans, lines map[customers.Hash]int32) {
+	e := &c.keyEntries[i]
+	own, at, plan, key := c.customer(e.id), c.position(keysList, e.entry), c.planIn(e.entry), e.key
+	key.Plan = e.plan
+	switch named := c.planOf(own); {
+	case !named.Given():
+		plans.Check(r, at, plan)
+	case plan.Given() && plan.Text != named.Text && named.Usable():
+		r.Errorf(plan, "differs from the customer's plan on line %d: remove one of the two", named.Line)
+	default:
+		key.Plan = named.Text
+	}
+	if line, repeated := lines[key.SHA256]; repeated && e.hashed {
+		r.Errorf(at, "this key is also on line %d: remove one of the two", line)
+	} else if e.hashed {
+		lines[key.SHA256] = e.line
+	}
+	own.Keys, own.keys = append(own.Keys, key), append(own.keys, i)
 }
 
 // settlePlan gives a customer the plan of its key that lasts longest. Only keys with another keep their own.
 func (c *contents) settlePlan(r *yamldoc.Report, own *customer, plans customers.Plans) {
 	if len(own.Keys) == 0 {
-		if s := c.Customers[own.entry]; !s.Plan.Given() {
-			plans.Check(r, s.At, s.Plan)
+		if !c.planOf(own).Given() {
+			plans.Check(r, c.position(customersList, c.customerEntries[own.entry].entry), value{})
 		}
 		return
 	}
@@ -119,8 +120,9 @@ func (c *contents) settlePlan(r *yamldoc.Report, own *customer, plans customers.
 		if key.Plan == own.Plan {
 			own.Keys[i].Plan = ""
 		} else if key.Expires.IsZero() || key.Expires.After(time.Now()) {
-			r.Warnf(c.Keys[own.keys[i]].Plan, `this id has another plan on line %d, which its usage is shown by: give it one, with "sluice customers set ID --plan PLAN"`,
-				c.Keys[own.keys[longest]].At.Line)
+			r.Warnf(c.planIn(c.keyEntries[own.keys[i]].entry),
+				`this id has another plan on line %d, which its usage is shown by: give it one, with "sluice customers set ID --plan PLAN"`,
+				c.keyEntries[own.keys[longest]].line)
 		}
 	}
 }
@@ -138,7 +140,7 @@ func (c *contents) record(id string) *customers.Record {
 
 // index is for contents without errors.
 func (c *contents) index() *customers.Index {
-	x := customers.NewIndex()
+	x := customers.NewIndexFor(len(c.ids))
 	for _, id := range c.ids {
 		x.Add(&c.customers[id].Record)
 	}
@@ -150,13 +152,13 @@ func (c *contents) index() *customers.Index {
 type sizing struct {
 	plan  string
 	sizes customers.Sizes
-	at    []sizeSettings
+	at    []value
 }
 
 func (c *contents) sizings() (all []sizing) {
-	for _, id := range c.ids {
-		if own := c.customers[id]; len(own.Limits) > 0 {
-			all = append(all, sizing{own.Plan, own.Limits, c.Customers[own.entry].Limits})
+	for _, e := range c.customerEntries {
+		if len(e.sizes) > 0 {
+			all = append(all, sizing{c.customers[e.id].Plan, e.sizes, e.sizesAt})
 		}
 	}
 	return all
@@ -164,6 +166,6 @@ func (c *contents) sizings() (all []sizing) {
 
 func checkSizings(r *yamldoc.Report, all []sizing, plans customers.Plans) {
 	for _, s := range all {
-		plans.CheckSizes(r, s.plan, s.sizes, func(i int) value { return s.at[i].At })
+		plans.CheckSizes(r, s.plan, s.sizes, func(i int) value { return s.at[i] })
 	}
 }

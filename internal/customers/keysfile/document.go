@@ -35,7 +35,7 @@ type list struct {
 // mayBeUnset returns the settings whose variables a command may lack, though the
 // server has them. A variable in an id must be set, or a revocation could miss that key.
 func (f File) mayBeUnset() []string {
-	if f.serving {
+	if f.needsVariables {
 		return nil
 	}
 	return []string{"plan", "sha256", "key", "expires"}
@@ -43,10 +43,7 @@ func (f File) mayBeUnset() []string {
 
 // open reads a file's text for an edit. An empty text has no customers.
 func (f File) open(text string) (*document, error) {
-	d := &document{newline: "\n"}
-	if strings.Contains(text, "\r\n") {
-		d.newline = "\r\n"
-	}
+	d := &document{newline: newlineOf(text)}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += d.newline
 	}
@@ -62,19 +59,25 @@ func (f File) open(text string) (*document, error) {
 	if block != text {
 		text, doc = block, yamldoc.Parse(&d.report, f.Path, block)
 	}
-	entries, listed := readEntries(&d.report, doc, f.mayBeUnset()...)
-	if !listed || slices.ContainsFunc(entries.Keys, func(s keySettings) bool { return s.At.Invalid }) ||
-		slices.ContainsFunc(entries.Customers, func(s customerSettings) bool { return s.At.Invalid }) {
+	all, listed := readEntries(&d.report, doc, f.mayBeUnset())
+	if !listed || all.anyEntry(func(e entry) bool { return e.invalid }) {
 		return nil, d.errors()
 	}
-	d.contents, d.lines = gather(&d.report, entries, f.Plans), slices.Collect(strings.Lines(text))
+	d.contents, d.lines = f.gather(&d.report, all), slices.Collect(strings.Lines(text))
 	checkSizings(&d.report, d.sizings(), f.Plans)
 	root := doc.Node.Content[0]
 	d.lists = map[string]*list{keysList: d.findList(root, keysList), customersList: d.findList(root, customersList)}
-	if len(d.lists[keysList].nodes) != len(d.Keys) || len(d.lists[customersList].nodes) != len(d.Customers) {
+	if len(d.lists[keysList].nodes) != len(d.keyEntries) || len(d.lists[customersList].nodes) != len(d.customerEntries) {
 		return nil, f.cannotEdit()
 	}
 	return d, nil
+}
+
+func newlineOf(text string) string {
+	if strings.Contains(text, "\r\n") {
+		return "\r\n"
+	}
+	return "\n"
 }
 
 // errors returns the file's errors, or nil.

@@ -16,6 +16,48 @@ import (
 
 const lockTimeout = time.Minute
 
+// edited is a file after an edit.
+type edited struct {
+	text   string
+	errors error
+	pieces knownPieces // of the file before the edit
+}
+
+// edit makes the changes that decide returns. They may concern only the given ids or, if that is nil, any.
+func (f File) edit(ids []string, earlier knownPieces, decide func(*document) (changes, error)) (after edited, err error) {
+	err = editFile(f.Path, func(text string) (string, error) {
+		var split *splitFile
+		if ids != nil {
+			split = f.parsePieces(splitText(text, entriesPerPiece), earlier)
+		}
+		if after, err = f.editExcerpt(f.excerpt(text, split, ids), decide); split != nil {
+			after.pieces = split.known
+		}
+		return after.text, err
+	})
+	return after, err
+}
+
+func (f File) editExcerpt(e excerpt, decide func(*document) (changes, error)) (after edited, _ error) {
+	d, err := f.open(e.text)
+	if err != nil {
+		return after, err
+	}
+	c, err := decide(e.withoutFalseErrors(d))
+	text := e.text
+	if err == nil && len(c.ids) > 0 {
+		text, d, err = f.apply(d, c)
+	}
+	if err != nil {
+		return after, err
+	}
+	text, ok := e.expand(text)
+	if !ok {
+		return after, f.cannotEdit()
+	}
+	return edited{text: text, errors: e.withoutFalseErrors(d).errors()}, f.checkSize(text)
+}
+
 // editFile replaces a keys file, or the file that it links to, with what change
 // makes of its text. Readers see the old file or the new one, and editors take
 // turns. The lock is a file of its own, since the keys file is replaced.

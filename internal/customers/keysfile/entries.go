@@ -1,82 +1,102 @@
 package keysfile
 
 import (
+	"slices"
+
 	"sluice/internal/config/yamldoc"
+	"sluice/internal/customers"
 )
 
-type value = yamldoc.Value
-
-// The names of the file's two lists.
-const (
-	keysList      = "keys"
-	customersList = "customers"
-)
-
-type fileSettings struct {
-	Keys      []keySettings      `mapstructure:"keys"`
-	Customers []customerSettings `mapstructure:"customers"`
+// entries are the items of a file's two lists, each checked on its own. They do not
+// depend on the config, and are small enough to be kept from one reload to the next.
+type entries struct {
+	keyEntries      []keyEntry
+	customerEntries []customerEntry
 }
 
-type keySettings struct {
-	At      value `mapstructure:"@"`
-	ID      value `mapstructure:"id"`
-	Plan    value `mapstructure:"plan"`
-	SHA256  value `mapstructure:"sha256"`
-	Key     value `mapstructure:"key"`
-	Expires value `mapstructure:"expires"`
+// An entry is what the items of both lists have.
+type entry struct {
+	id, plan             string
+	line, planLine       int32 // planLine is 0 if the entry names no plan
+	invalid, planInvalid bool  // as in yamldoc.Value
 }
 
-type customerSettings struct {
-	At          value          `mapstructure:"@"`
-	ID          value          `mapstructure:"id"`
-	Plan        value          `mapstructure:"plan"`
-	Limits      []sizeSettings `mapstructure:"limits"`
-	PeriodStart value          `mapstructure:"period_start"`
-	Suspended   value          `mapstructure:"suspended"`
+type keyEntry struct {
+	entry
+	key     customers.Key // without its plan
+	hashed  bool          // the key has its hash
+	expires string        // as it was written
 }
 
-type sizeSettings struct {
-	At      value `mapstructure:"@"`
-	Name    value `mapstructure:"name"`
-	Rate    value `mapstructure:"rate"`
-	Burst   value `mapstructure:"burst"`
-	Initial value `mapstructure:"initial"`
-	MaxWait value `mapstructure:"max_wait"`
-	Max     value `mapstructure:"max"`
+type customerEntry struct {
+	entry
+	periodStart, suspended string
+	sizes                  customers.Sizes
+	sizesAt                []value
 }
 
-// readEntries also reports whether the document has the form of a keys file.
-func readEntries(r *yamldoc.Report, doc yamldoc.Document, mayBeUnset ...string) (s fileSettings, ok bool) {
-	root := yamldoc.Walk[fileSettings](r, doc, yamldoc.Options{Example: "keys: []", Secret: true, MayBeUnset: mayBeUnset})
+// readEntries also reports whether the document has the form of a keys file. It quotes
+// nothing, since a key may have been typed in any place. An entry with errors is kept,
+// so that it can still be removed.
+func readEntries(r *yamldoc.Report, doc yamldoc.Document, mayBeUnset []string) (all entries, ok bool) {
+	root := section(yamldoc.Walk[fileSettings](r, doc, yamldoc.Options{Example: "keys: []", Secret: true, MayBeUnset: mayBeUnset}))
 	if ok = root[keysList] != nil || root[customersList] != nil; root != nil && !ok {
 		r.Errorf(value{File: doc.File}, "there is no list of keys: start with keys: []")
 	}
-	s.Keys = readList(section(root), keysList, func(e section) keySettings {
-		return keySettings{e.get(yamldoc.AtKey), e.get("id"), e.get("plan"), e.get("sha256"), e.get("key"), e.get("expires")}
-	})
-	s.Customers = readList(section(root), customersList, func(e section) customerSettings {
-		return customerSettings{e.get(yamldoc.AtKey), e.get("id"), e.get("plan"), readList(e, "limits", readSize), e.get("period_start"), e.get("suspended")}
-	})
-	return s, ok
+	all.keyEntries = readList(root, keysList, func(s section) keyEntry { return readKey(r, s) })
+	all.customerEntries = readList(root, customersList, func(s section) customerEntry { return readCustomer(r, s) })
+	return all, ok
 }
 
-func readSize(e section) sizeSettings {
-	return sizeSettings{e.get(yamldoc.AtKey), e.get("name"), e.get("rate"), e.get("burst"), e.get("initial"), e.get("max_wait"), e.get("max")}
-}
-
-// A section is taken apart by hand, which is several times faster than by reflection.
-type section yamldoc.Tree
-
-func (s section) get(key string) value {
-	v, _ := s[key].(value)
-	return v
-}
-
-func readList[T any](s section, key string, read func(section) T) []T {
-	items, _ := s[key].([]any)
-	list := make([]T, len(items))
-	for i, item := range items {
-		list[i] = read(item.(yamldoc.Tree))
+func readEntry(r *yamldoc.Report, s section) entry {
+	at, id, plan := s.at(), s.get("id"), s.get("plan")
+	if r.Require(at, id, "id: acme") {
+		customers.ReadID(r, id)
 	}
-	return list
+	return entry{id.Text, plan.Text, int32(at.Line), int32(plan.Line), at.Invalid, plan.Invalid}
+}
+
+func readKey(r *yamldoc.Report, s section) keyEntry {
+	expires := s.get("expires")
+	e := keyEntry{entry: readEntry(r, s), key: customers.Key{Expires: customers.ReadExpiry(r, expires)}, expires: expires.Text}
+	e.key.SHA256, e.hashed = customers.ReadHash(r, s.at(), s.get("key"), s.get("sha256"))
+	return e
+}
+
+func readCustomer(r *yamldoc.Report, s section) customerEntry {
+	return customerEntry{
+		entry:       readEntry(r, s),
+		periodStart: customers.ReadPeriodStart(r, s.get("period_start")),
+		suspended:   customers.ReadSuspended(r, s.get("suspended")),
+		sizes:       readList(s, "limits", func(size section) customers.Size { return customers.ReadSize(r, size.get) }),
+		sizesAt:     readList(s, "limits", section.at),
+	}
+}
+
+// add appends the entries of a piece whose line numbers are too low by the offset.
+func (all *entries) add(piece entries, offset int) {
+	for _, e := range piece.keyEntries {
+		e.moveDown(offset)
+		all.keyEntries = append(all.keyEntries, e)
+	}
+	for _, e := range piece.customerEntries {
+		e.moveDown(offset)
+		e.sizesAt = slices.Clone(e.sizesAt)
+		for i := range e.sizesAt {
+			e.sizesAt[i].Line += offset
+		}
+		all.customerEntries = append(all.customerEntries, e)
+	}
+}
+
+func (e *entry) moveDown(lines int) {
+	if e.line += int32(lines); e.planLine > 0 {
+		e.planLine += int32(lines)
+	}
+}
+
+// anyEntry reports whether an item of either list passes the test.
+func (all *entries) anyEntry(test func(entry) bool) bool {
+	return slices.ContainsFunc(all.keyEntries, func(e keyEntry) bool { return test(e.entry) }) ||
+		slices.ContainsFunc(all.customerEntries, func(e customerEntry) bool { return test(e.entry) })
 }

@@ -4,6 +4,7 @@ package keysfile
 
 import (
 	"crypto/sha256"
+	"maps"
 	"slices"
 
 	"sluice/internal/config/files"
@@ -11,7 +12,7 @@ import (
 	"sluice/internal/customers"
 )
 
-// MaxFileSize bounds the keys file. The parser's tree takes some thirty times as much.
+// MaxFileSize bounds the keys file, which is parsed whole if it has errors.
 const MaxFileSize = 32 << 20
 
 // A File is a keys file, with the plans that its entries may name. It implements customers.Store.
@@ -19,7 +20,7 @@ type File struct {
 	Path  string
 	Plans customers.Plans
 
-	serving bool // this process has the server's variables
+	needsVariables bool // every variable in the file must be set, as it must for a server
 }
 
 // Parsed is the result of parsing a keys file, kept so that a reload need not repeat the work.
@@ -28,6 +29,7 @@ type Parsed struct {
 
 	report  yamldoc.Report
 	sizings []sizing
+	pieces  knownPieces
 	path    string
 	sum     [sha256.Size]byte
 	plans   customers.Plans // without CheckSize, which would keep an old config in memory
@@ -45,8 +47,13 @@ func (f File) Parse(snapshot files.Snapshot, earlier []*Parsed) *Parsed {
 	if i := slices.IndexFunc(earlier, p.sameInput); i >= 0 {
 		return earlier[i]
 	}
-	entries, _ := readEntries(&p.report, yamldoc.Parse(&p.report, f.Path, yamldoc.DecodeText(snapshot.Data)))
-	c := gather(&p.report, entries, f.Plans)
+	known := knownPieces{}
+	for _, other := range earlier {
+		maps.Copy(known, other.pieces)
+	}
+	f.needsVariables = true // or a key could lose its hash, plan or expiry
+	var c *contents
+	c, p.pieces = f.read(&p.report, yamldoc.DecodeText(snapshot.Data), known)
 	if p.sizings = c.sizings(); p.report.ErrorCount() == 0 {
 		p.Index = c.index()
 	}

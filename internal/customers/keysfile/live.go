@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/internal/config/files"
+	"sluice/internal/config/yamldoc"
 	"sluice/internal/customers"
 	"sluice/proxy/identity"
 )
@@ -18,8 +19,9 @@ import (
 type Live struct {
 	current atomic.Pointer[loaded]
 
-	editing sync.Mutex // held through an edit or an Adopt
-	edited  bool       // the copy comes from an edit, so a reload may bring an older file
+	editing sync.Mutex  // held through an edit or an Adopt
+	edited  bool        // the copy comes from an edit, so a reload may bring an older file
+	pieces  knownPieces // of the last version that was read
 
 	mu      sync.Mutex
 	waiting []*request
@@ -55,7 +57,7 @@ func (l *Live) Adopt(f File, parsed *Parsed, apply func(identity.KeyStore) error
 	// The reload may have read the file before an edit, and must not bring back a key that
 	// this revoked. The file has changed since then, so another reload follows.
 	outdated := l.edited && l.current.Load().file.Path == f.Path && files.Read(f.Path, MaxFileSize).Sum != parsed.sum
-	f.serving = true
+	f.needsVariables = true
 	next := &loaded{file: f}
 	if next.index.Store(parsed.Index); outdated {
 		next.index.Store(l.Index())
@@ -64,7 +66,7 @@ func (l *Live) Adopt(f File, parsed *Parsed, apply func(identity.KeyStore) error
 		return err
 	}
 	l.current.Store(next)
-	l.edited = outdated
+	l.edited, l.pieces = outdated, parsed.pieces
 	return nil
 }
 
@@ -115,7 +117,11 @@ func (l *Live) Update(_ context.Context, id string, change customers.Change) err
 
 func (l *Live) edit(batch []*request) {
 	current := l.current.Load()
-	after, err := current.file.edit(func(d *document) (c changes, _ error) {
+	var ids []string
+	for _, r := range batch {
+		ids = append(ids, r.id)
+	}
+	after, err := current.file.edit(ids, l.pieces, func(d *document) (c changes, _ error) {
 		// A reload refuses such a file too, so the copy may be all that is left of the customers.
 		if d.blank && len(current.index.Load().CustomersByPlan()) > 0 {
 			return c, customers.Errorf(customers.ErrConflict,
@@ -127,8 +133,9 @@ func (l *Live) edit(batch []*request) {
 		return c, d.errors()
 	})
 	if err == nil {
-		current.index.Store(after.index())
-		l.edited = true
+		c, pieces := current.file.read(new(yamldoc.Report), after.text, after.pieces)
+		current.index.Store(c.index())
+		l.edited, l.pieces = true, pieces
 	}
 	for _, r := range batch {
 		r.err = cmp.Or(err, r.err)
