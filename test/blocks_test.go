@@ -72,6 +72,7 @@ func TestBlocksRefuseMistakesAndExpire(t *testing.T) {
 		says                  string
 	}{
 		{"PUT", "192.0.2.999", "", 400, "is not an address"},
+		{"PUT", "192.0.2.1", `{"for": ""}`, 400, "is not a length"},
 		{"PUT", "192.0.2.1", `{"for": "60"}`, 400, "is not a length"},
 		{"PUT", "192.0.2.1", `{"fr": "1h"}`, 400, "JSON body"},
 		{"PUT", "192.0.2.1?for=1h", "", 400, "no query"},

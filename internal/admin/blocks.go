@@ -22,9 +22,9 @@ import (
 
 // A BlockRequest is the optional body of PUT /api/blocks/{cidr}.
 type BlockRequest struct {
-	For   string `json:"for,omitzero"`   // a duration; without one the block lasts until it is lifted
-	Force bool   `json:"force,omitzero"` // block even a trusted proxy, or every address
-	User  string `json:"user,omitzero"`  // recorded beside the caller's address, and not verified
+	For   *string `json:"for,omitzero"`   // a duration; without one the block lasts until it is lifted
+	Force bool    `json:"force,omitzero"` // block even a trusted proxy, or every address
+	User  string  `json:"user,omitzero"`  // recorded beside the caller's address, and not verified
 }
 
 // NetworkStatus is the answer to GET, PUT and DELETE /api/blocks/{cidr}.
@@ -203,10 +203,10 @@ func readBlockCall(r *http.Request) (call blockCall, err error) {
 	if err := decoder.Decode(&body); err != nil && !errors.Is(err, io.EOF) || r.URL.RawQuery != "" {
 		return call, bad(`this request takes no query, and at most a short JSON body such as {"for": "1h", "force": false, "user": "ann"}`)
 	}
-	if body.For != "" {
+	if body.For != nil {
 		var ok bool
-		if call.length, ok = yamldoc.ParseDuration(strings.TrimSpace(body.For)); !ok || call.length < time.Second {
-			return call, bad(fmt.Sprintf("%q is not a length for a block: write a second or more, such as 15m, 1h30m or 7d", body.For))
+		if call.length, ok = yamldoc.ParseDuration(strings.TrimSpace(*body.For)); !ok || call.length < time.Second {
+			return call, bad(fmt.Sprintf("%q is not a length for a block: write a second or more, such as 15m, 1h30m or 7d", *body.For))
 		}
 	}
 	if call.force, call.by = body.Force, r.RemoteAddr; body.User != "" {

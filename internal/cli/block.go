@@ -25,11 +25,13 @@ every instance that shares the store. The block survives a restart.` + aboutAdmi
 		Args:    cobra.ExactArgs(1),
 	}
 	flags, block := addAdminFlags(cmd, o), admin.BlockRequest{User: os.Getenv("USER")}
-	cmd.Flags().StringVar(&block.For, "for", "", "how `long` the block lasts, such as 15m or 7d (default: until it is lifted)")
+	length := cmd.Flags().String("for", "", "how `long` the block lasts, such as 15m or 7d (default: until it is lifted)")
 	cmd.Flags().BoolVar(&block.Force, "force", false, "block even a trusted proxy, or every address")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if block.For == "" && cmd.Flags().Changed("for") {
-			return errors.New("--for is empty: give a length such as 1h, or leave it out to block until the block is lifted")
+		if cmd.Flags().Changed("for") {
+			if block.For = length; *length == "" {
+				return errors.New("--for is empty: give a length such as 1h, or leave it out to block until the block is lifted")
+			}
 		}
 		return flags.call(func(api admin.API) error {
 			status, err := api.Block(cmd.Context(), args[0], block)
