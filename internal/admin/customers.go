@@ -47,8 +47,8 @@ func customerRoutes(o Options) routes {
 		"DELETE /api/customers/{id}":            needsToken(h.whenReady(answerEmpty(h.delete))),
 		"POST /api/customers/{id}/keys":         needsToken(h.whenReady(answerJSON(http.StatusCreated, h.addKey))),
 		"DELETE /api/customers/{id}/keys/{ref}": needsToken(h.whenReady(answerEmpty(h.revokeKey))),
-		"GET /api/export":                       needsToken(h.whenReady(h.export)),
-		"POST /api/restore":                     needsToken(answerJSON(http.StatusOK, h.restore)),
+		"GET /api/export":                       needsToken(h.whenReady(patiently(h.export))),
+		"POST /api/restore":                     needsToken(patiently(answerJSON(http.StatusOK, h.restore))),
 	}
 }
 
@@ -76,7 +76,11 @@ func (h customerHandlers) put(w http.ResponseWriter, r *http.Request) {
 		}
 		return p.Whole(), nil
 	})
-	answerJSON(status, func(*http.Request) (Customer, error) { return customer, err })(w, r)
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	writeJSON(w, status, customer)
 }
 
 func (h customerHandlers) patch(r *http.Request) (Customer, error) {

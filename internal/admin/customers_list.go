@@ -71,7 +71,7 @@ func (h customerHandlers) list(r *http.Request) (CustomerPage, error) {
 
 func (h customerHandlers) export(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/jsonl")
-	if customers.Export(patientWriter{w}, h.live.Index()) != nil {
+	if customers.Export(w, h.live.Index()) != nil {
 		panic(http.ErrAbortHandler) // net/http then breaks the connection, so that half a backup does not pass for a whole one
 	}
 }

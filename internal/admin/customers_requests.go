@@ -75,14 +75,3 @@ func asProblem(err error) error {
 	}
 	return err
 }
-
-// answerEmpty is answerJSON for a change that has nothing to show.
-func answerEmpty(change func(*http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if err := change(r); err != nil {
-			answerJSON(http.StatusOK, func(*http.Request) (struct{}, error) { return struct{}{}, err })(w, r)
-			return
-		}
-		w.WriteHeader(http.StatusNoContent)
-	}
-}

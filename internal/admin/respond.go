@@ -31,33 +31,60 @@ func writeHead(w http.ResponseWriter, status int) {
 	w.WriteHeader(status)
 }
 
-// answerJSON makes a handler that sends the function's result with that status.
-// An error becomes a problem document, with status 500 unless it wraps a *ProblemError.
+// answerJSON makes a handler that sends the function's result with that status, or its error.
 func answerJSON[T any](status int, answer func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := answer(r)
 		if err != nil {
-			problem := ProblemError{Status: http.StatusInternalServerError, Detail: err.Error()}
-			if cause, ok := errors.AsType[*ProblemError](err); ok {
-				problem.Status = cause.Status
-			}
-			problem.write(w)
+			writeError(w, err)
 			return
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(body) // fails only when the client has left
+		writeJSON(w, status, body)
 	}
 }
 
-// exportPatience is how long an export waits for the store and the reader to get on by one write.
-const exportPatience = time.Minute
+// answerEmpty is answerJSON for a change that has nothing to show.
+func answerEmpty(change func(*http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := change(r); err != nil {
+			writeError(w, err)
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
+	}
+}
 
-// A patientWriter lets an answer take any time, as long as it gets on.
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only when the client has left
+}
+
+// writeError sends a problem document, with status 500 unless the error wraps a *ProblemError.
+func writeError(w http.ResponseWriter, err error) {
+	problem := ProblemError{Status: http.StatusInternalServerError, Detail: err.Error()}
+	if cause, ok := errors.AsType[*ProblemError](err); ok {
+		problem.Status = cause.Status
+	}
+	problem.write(w)
+}
+
+// patience is how long a slow answer waits for the store and the reader to get on by one write.
+const patience = time.Minute
+
+// patiently lets a handler's answer take any time, as long as it gets on once it has begun.
+func patiently(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		// A deadline that has passed cannot be extended, so the listener's own is lifted first.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // the server's writer supports it
+		next(patientWriter{w}, r)
+	}
+}
+
 type patientWriter struct{ http.ResponseWriter }
 
 func (w patientWriter) Write(data []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(exportPatience)) // the server's writer supports it
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(patience)) // the server's writer supports it
 	return w.ResponseWriter.Write(data)
 }
 

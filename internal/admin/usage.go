@@ -32,7 +32,7 @@ func (a API) ExportUsage(ctx context.Context, q UsageQuery) (io.ReadCloser, erro
 func usageRoutes(o Options) routes {
 	h, whenReady := usageHandlers(o), customerHandlers{live: o.Customers}.whenReady
 	return routes{
-		"GET /api/usage":                  whenReady(h.export),
+		"GET /api/usage":                  whenReady(patiently(h.export)),
 		"POST /api/customers/{id}/grants": needsToken(whenReady(answerJSON(http.StatusOK, h.grant))),
 	}
 }
@@ -46,7 +46,7 @@ func (h usageHandlers) export(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	source := usage.Source{Limiter: h.Limiter, Table: h.Proxy.Table(), Customers: h.Customers.Index()}
-	writeUsage(patientWriter{w}, format, source.Periods(query))
+	writeUsage(w, format, source.Periods(query))
 }
 
 func writeUsage(w http.ResponseWriter, format usage.Format, batches iter.Seq2[[]usage.Period, error]) {
