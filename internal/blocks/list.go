@@ -52,10 +52,13 @@ func (l *List) Blocks() []Block {
 }
 
 // Covering returns the blocks that hold for all of a network.
-func (l *List) Covering(network netip.Prefix) []Block {
-	return slices.DeleteFunc(slices.Clone(l.Blocks()), func(b Block) bool {
-		return b.Network.Bits() > network.Bits() || !b.Network.Contains(network.Addr())
-	})
+func (l *List) Covering(network netip.Prefix) (covering []Block) {
+	for _, b := range l.Blocks() {
+		if b.Network.Bits() <= network.Bits() && b.Network.Contains(network.Addr()) {
+			covering = append(covering, b)
+		}
+	}
+	return covering
 }
 
 // Add blocks a plain network for a time or, if that is 0, until it is lifted. It
@@ -105,7 +108,7 @@ func (l *List) change(r record, now time.Time) {
 func (l *List) merge(stored []record) []record {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	theirs := records{}
+	theirs := make(records, len(stored))
 	for _, r := range stored {
 		theirs.add(r)
 		l.records.add(r)
@@ -120,8 +123,7 @@ func (l *List) merge(stored []record) []record {
 // refresh puts the records in force, and returns those that are still worth keeping.
 func (l *List) refresh(now time.Time) []record {
 	kept := l.records.prune(now)
-	var blocks []Block
-	var networks []netip.Prefix
+	blocks, networks := make([]Block, 0, len(kept)), make([]netip.Prefix, 0, len(kept))
 	var nextEnd time.Time
 	for _, r := range kept {
 		if !r.inForce(now) {

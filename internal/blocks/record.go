@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -38,7 +37,10 @@ func (r record) inForce(now time.Time) bool {
 
 // compare orders records from the oldest to the newest, in the same way on every instance.
 func compare(a, b record) int {
-	return cmp.Or(a.Since.Compare(b.Since), a.Network.Compare(b.Network), a.Until.Compare(b.Until), cmp.Compare(a.By, b.By))
+	if order := a.Since.Compare(b.Since); order != 0 {
+		return order
+	}
+	return cmp.Or(a.Network.Compare(b.Network), a.Until.Compare(b.Until), cmp.Compare(a.By, b.By))
 }
 
 type records map[netip.Prefix]record
@@ -50,26 +52,27 @@ func (rs records) add(r record) {
 	}
 }
 
-// sorted returns the records in force and those that have ended, newest first.
-func (rs records) sorted(now time.Time) (inForce, ended []record) {
-	for _, r := range slices.SortedFunc(maps.Values(rs), func(a, b record) int { return compare(b, a) }) {
-		if r.inForce(now) {
+// prune forgets the records that ended long ago or do not fit. It returns the
+// rest: first those in force and then those that have ended, each newest first.
+func (rs records) prune(now time.Time) []record {
+	inForce, ended := make([]record, 0, len(rs)), []record(nil)
+	for network, r := range rs {
+		switch {
+		case r.inForce(now):
 			inForce = append(inForce, r)
-		} else {
+		case now.Sub(r.Until) > keepEnded:
+			delete(rs, network)
+		default:
 			ended = append(ended, r)
 		}
 	}
-	return inForce, ended
-}
-
-// prune forgets the records that ended long ago or do not fit, and returns the rest.
-func (rs records) prune(now time.Time) []record {
-	inForce, ended := rs.sorted(now)
-	kept := slices.Concat(inForce, slices.DeleteFunc(ended, func(r record) bool { return now.Sub(r.Until) > keepEnded }))
-	kept = kept[:min(len(kept), maxRecords)]
-	clear(rs)
-	for _, r := range kept {
-		rs[r.Network] = r
+	for _, list := range [][]record{inForce, ended} {
+		slices.SortFunc(list, func(a, b record) int { return compare(b, a) })
 	}
-	return kept
+	all := append(inForce, ended...)
+	kept := min(len(all), maxRecords)
+	for _, r := range all[kept:] {
+		delete(rs, r.Network)
+	}
+	return all[:kept]
 }
