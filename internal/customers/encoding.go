@@ -61,6 +61,9 @@ const (
 	hashDigits     = 2 * len(Hash{})
 )
 
+// CountKeys returns the number of keys in an encoded record.
+func CountKeys(line string) int { return max(0, strings.Count(line, "\t")-customerFields) }
+
 // wellFormed reports whether the functions below can take a line apart.
 func wellFormed(line string) bool {
 	if strings.Count(line, "\t") < customerFields || !strings.HasSuffix(line, "\t") {

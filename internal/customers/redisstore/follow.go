@@ -7,11 +7,9 @@ import (
 	"go.uber.org/zap"
 )
 
-const (
-	// pollInterval is the pause between two looks at the log. Polling needs no
-	// blocking read or subscription, which proxies for Redis may lack.
-	pollInterval = 200 * time.Millisecond
-)
+// pollInterval is the pause between two looks at the log. Polling needs no
+// blocking read or subscription, which proxies for Redis may lack.
+const pollInterval = 200 * time.Millisecond
 
 // follow keeps the copy current until ctx ends. It calls settled once a start need wait no longer.
 func (l *Live) follow(ctx context.Context, settled func()) {

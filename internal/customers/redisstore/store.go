@@ -3,6 +3,7 @@ package redisstore
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"sluice/internal/customers"
@@ -108,6 +109,9 @@ func (s Store) Import(ctx context.Context, from *customers.Index, replace bool) 
 	}
 	entries := make([]entry, 0, len(writes))
 	for _, w := range writes {
+		if err := checkKeyCount(stored.Line(w.ID), w.Line); err != nil {
+			return customers.Imported{}, fmt.Errorf("%q: %w; nothing was imported", w.ID, err)
+		}
 		entries = append(entries, entry{id: w.ID, line: w.Line})
 	}
 	if lost { // what is unchanged in Redis may differ in an instance's copy

@@ -61,15 +61,17 @@ func changeLine(line string, change customers.Change) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	keys := 0
-	if record != nil {
-		keys = len(record.Keys)
-	}
 	if record, err = change(record); err != nil {
 		return "", err
 	}
-	if record != nil && len(record.Keys) > max(keys, maxKeys) {
-		return "", customers.Errorf(customers.ErrConflict, "keys: a customer can have at most %d: revoke some", maxKeys)
+	changed := customers.Encode(record)
+	return changed, checkKeyCount(line, changed)
+}
+
+// checkKeyCount refuses to take a customer past maxKeys. One who is past it already may keep or revoke keys.
+func checkKeyCount(before, after string) error {
+	if n := customers.CountKeys(after); n > maxKeys && n > customers.CountKeys(before) {
+		return customers.Errorf(customers.ErrConflict, "keys: a customer can have at most %d: revoke some", maxKeys)
 	}
-	return customers.Encode(record), nil
+	return nil
 }
