@@ -64,30 +64,37 @@ function actions.follow()
   return whole(at), changed
 end
 
+local writes = {} -- the fields and values that the action stores, all in one step
+
 -- store logs a change and saves its record, under the given version or else the change's own.
 local function store(id, line, isNew, own)
   number, version, count = number + 1, math.max(version + 1, now, own or 0), count + (isNew and 1 or 0)
-  local change, value = whole(number) .. ' ' .. whole(version), whole(own or version) .. ' ' .. line
-  redis.call('HSET', key, 'c:' .. id, value, 'log:' .. whole(number % LOG_SIZE), change .. ' ' .. id, 'head', change .. ' ' .. whole(count))
+  local at, n = whole(version), #writes
+  local value = (own and whole(own) or at) .. ' ' .. line
+  writes[n + 1], writes[n + 2] = 'c:' .. id, value
+  writes[n + 3], writes[n + 4] = 'log:' .. whole(number % LOG_SIZE), whole(number) .. ' ' .. at .. ' ' .. id
   return value
 end
 
-local function versionOf(id) return tonumber(string.match(field('c:' .. id) or '0', '^%d+')) end
+local function versionIn(value) return value and tonumber(string.match(value, '^%d+')) or 0 end
 
 -- update takes an id, the version that it must still have, a version that the new one
 -- must pass, and a line. It returns the record, or nothing if another change came first.
 function actions.update()
-  local old = versionOf(ARGV[2])
+  local old = versionIn(field('c:' .. ARGV[2]))
   if old ~= tonumber(ARGV[3]) then return 0, {} end
   version = math.max(version, tonumber(ARGV[4]))
   return 0, {'c:' .. ARGV[2], store(ARGV[2], ARGV[5], old == 0)}
 end
 
--- write takes an id, a version and a line for each record. Version 0 makes it a new change.
--- Any other restores that version, unless the hash has a later one.
+-- write takes an id, a version and a line for each record, and no id twice. Version 0 makes it
+-- a new change. Any other restores that version, unless the hash has a later one.
 function actions.write()
-  for i = 2, #ARGV, 3 do
-    local old, own = versionOf(ARGV[i]), tonumber(ARGV[i + 1])
+  local names = {}
+  for i = 2, #ARGV, 3 do names[#names + 1] = 'c:' .. ARGV[i] end
+  for n, stored in ipairs(redis.call('HMGET', key, unpack(names))) do
+    local i = 3 * n - 1
+    local old, own = versionIn(stored), tonumber(ARGV[i + 1])
     if own == 0 or own > old then store(ARGV[i], ARGV[i + 2], old == 0, own > 0 and own or nil) end
   end
   return 0, {}
@@ -100,4 +107,7 @@ function actions.lost()
 end
 
 local mark, list = actions[action]()
+if #writes > 0 then
+  redis.call('HSET', key, 'head', whole(number) .. ' ' .. whole(version) .. ' ' .. whole(count), unpack(writes))
+end
 return {{tostring(mark), whole(number), whole(version), whole(count), lost and '1' or '0'}, list}

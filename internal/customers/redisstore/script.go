@@ -26,7 +26,8 @@ var source string
 
 var script = redis.NewScript(source)
 
-// These sizes keep each call to a millisecond or two of Redis's one thread.
+// These sizes keep each call to a millisecond or two of Redis's one thread. A page
+// of writes also has to fit Lua's stack, which takes 8,000 values, at four a customer.
 const (
 	readPage  = 500
 	writePage = 100
