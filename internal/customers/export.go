@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"sluice/internal/config/yamldoc"
 )
 
@@ -48,7 +50,7 @@ func ParseExport(file string, data []byte, plans Plans) (*Index, error) {
 			break
 		}
 		before := r.ErrorCount()
-		o := readObject(r, at, raw, recordFields...)
+		o := objectOf(r, at, gjson.ParseBytes(raw), recordFields)
 		if record := o.record(plans); r.ErrorCount() == before && o.checkUnique(record, x) {
 			x.Add(record)
 		}

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
+	"strconv"
+
+	"github.com/tidwall/gjson"
 
 	"sluice/internal/config/yamldoc"
 )
@@ -18,37 +19,26 @@ import (
 type object struct {
 	report *yamldoc.Report
 	at     yamldoc.Value // its Key is the object's path, which is "" at the top
-	fields map[string]json.RawMessage
+	fields map[string]gjson.Result
 }
 
 // readObject reads data, which must be one object with none but the known fields.
 func readObject(r *yamldoc.Report, at yamldoc.Value, data []byte, known ...string) object {
-	o := object{r, at, map[string]json.RawMessage{}}
-	if err := o.read(json.NewDecoder(bytes.NewReader(data)), known); err != nil {
-		r.Errorf(at, `this is not a JSON object such as {"%s": ...}: %v`, known[0], err)
-		o.at.Invalid = true
+	parsed := gjson.ParseBytes(data)
+	if parsed.IsObject() {
+		if err := checkSyntax(data); err != nil {
+			return notAnObject(r, at, known, err.Error())
+		}
 	}
-	return o
+	return objectOf(r, at, parsed, known)
 }
 
-func (o object) read(d *json.Decoder, known []string) error {
-	if first, err := d.Token(); err != nil || first != json.Delim('{') {
-		return errors.New("it does not start with {")
-	}
-	for d.More() {
-		token, err := d.Token()
-		var raw json.RawMessage
-		if err == nil {
-			err = d.Decode(&raw)
-		}
-		if err != nil {
-			return err
-		}
-		name, _ := token.(string)
-		o.set(name, raw, known)
-	}
-	if _, err := d.Token(); err != nil {
+func checkSyntax(data []byte) error {
+	d := json.NewDecoder(bytes.NewReader(data))
+	if err := d.Decode(new(json.RawMessage)); errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("it does not end with }")
+	} else if err != nil {
+		return err
 	}
 	if _, err := d.Token(); !errors.Is(err, io.EOF) {
 		return errors.New("more text follows it")
@@ -56,24 +46,44 @@ func (o object) read(d *json.Decoder, known []string) error {
 	return nil
 }
 
-func (o object) set(name string, raw json.RawMessage, known []string) {
+// objectOf is readObject for JSON whose syntax has been checked.
+func objectOf(r *yamldoc.Report, at yamldoc.Value, parsed gjson.Result, known []string) object {
+	if !parsed.IsObject() {
+		return notAnObject(r, at, known, "it does not start with {")
+	}
+	o := object{r, at, map[string]gjson.Result{}}
+	for name, value := range parsed.ForEach {
+		o.set(name.Str, value, known)
+	}
+	return o
+}
+
+func notAnObject(r *yamldoc.Report, at yamldoc.Value, known []string, why string) object {
+	r.Errorf(at, `this is not a JSON object such as {"%s": ...}: %s`, known[0], why)
+	at.Invalid = true
+	return object{report: r, at: at}
+}
+
+func (o object) set(name string, value gjson.Result, known []string) {
 	switch {
 	case !slices.Contains(known, name):
 		o.report.Errorf(o.at, "unknown field %.24q: %s", name, yamldoc.Suggest(name, known))
 	case o.has(name):
 		o.report.Errorf(o.place(name), "is given twice: keep one of the two")
 	default:
-		o.fields[name] = raw
+		o.fields[name] = value
 	}
 }
 
-func (o object) has(name string) bool { return o.fields[name] != nil }
+func (o object) has(name string) bool { return o.fields[name].Exists() }
 
-func (o object) isNull(name string) bool { return !o.has(name) || string(o.fields[name]) == "null" }
+func (o object) isNull(name string) bool { return o.fields[name].Type == gjson.Null }
 
 func (o object) place(name string) yamldoc.Value {
 	v := o.at
-	v.Key = strings.TrimPrefix(v.Key+"."+name, ".")
+	if v.Key = name; o.at.Key != "" {
+		v.Key = o.at.Key + "." + name
+	}
 	return v
 }
 
@@ -83,14 +93,14 @@ func (o object) value(name string) yamldoc.Value {
 		return yamldoc.Value{}
 	}
 	v := o.place(name)
-	switch raw := o.fields[name]; raw[0] {
-	case '"':
-		_ = json.Unmarshal(raw, &v.Text) // the decoder has checked its syntax
-	case '{', '[':
+	switch field := o.fields[name]; field.Type {
+	case gjson.String:
+		v.Text = field.Str
+	case gjson.JSON:
 		o.report.Errorf(v, "takes one plain value, not a list or an object")
 		v.Invalid = true
 	default:
-		v.Text = string(raw)
+		v.Text = field.Raw
 	}
 	return v
 }
@@ -98,7 +108,7 @@ func (o object) value(name string) yamldoc.Value {
 // text is value for a field that takes no number, since 0 could be meant as false.
 func (o object) text(name string) yamldoc.Value {
 	v := o.value(name)
-	if v.Usable() && strings.ContainsRune("-0123456789", rune(o.fields[name][0])) {
+	if v.Usable() && o.fields[name].Type == gjson.Number {
 		o.report.Errorf(v, "takes text, not a number")
 		v.Invalid = true
 	}
@@ -106,14 +116,13 @@ func (o object) text(name string) yamldoc.Value {
 }
 
 // objects returns the items of a list of objects.
-func (o object) objects(name string, known ...string) []object {
-	var items []json.RawMessage
-	if !o.isNull(name) && json.Unmarshal(o.fields[name], &items) != nil {
+func (o object) objects(name string, known ...string) (objects []object) {
+	if !o.isNull(name) && !o.fields[name].IsArray() {
 		o.report.Errorf(o.place(name), `takes a list, as in [{"%s": ...}]`, known[0])
+		return nil
 	}
-	objects := make([]object, len(items))
-	for i, item := range items {
-		objects[i] = readObject(o.report, o.place(fmt.Sprintf("%s[%d]", name, i)), item, known...)
+	for i, item := range o.fields[name].Array() {
+		objects = append(objects, objectOf(o.report, o.place(name+"["+strconv.Itoa(i)+"]"), item, known))
 	}
 	return objects
 }

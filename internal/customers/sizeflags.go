@@ -1,10 +1,11 @@
 package customers
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"sluice/internal/config/yamldoc"
 )
@@ -56,14 +57,13 @@ func EditSizes(record *Record, flags []string) (*Sizes, error) {
 }
 
 func readSizeFlag(r *yamldoc.Report, name, parts string) Size {
-	o := object{r, field("--limit", ""), map[string]json.RawMessage{}}
+	o := object{r, field("--limit", ""), map[string]gjson.Result{}}
 	for part := range strings.SplitSeq("name="+name+","+parts, ",") {
 		key, text, found := strings.Cut(part, "=")
 		if !found {
 			key, text = "rate", part
 		}
-		raw, _ := json.Marshal(strings.TrimSpace(text)) // a string cannot fail
-		o.set(strings.TrimSpace(key), raw, sizeFields)
+		o.set(strings.TrimSpace(key), gjson.Result{Type: gjson.String, Str: strings.TrimSpace(text)}, sizeFields)
 	}
 	return ReadSize(r, o.value)
 }
