@@ -44,6 +44,18 @@ func NewIndexFor(size int) *Index {
 	return &Index{seed: maphash.MakeSeed(), byID: make(map[uint64]Slot, size), byHash: make(map[Hash]keyPlace, size), byPlan: map[string]*holders{}}
 }
 
+// Clone returns a copy that can be changed on its own.
+func (x *Index) Clone() *Index {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	c := &Index{seed: x.seed, lines: x.lines.clone(), byID: maps.Clone(x.byID), byHash: maps.Clone(x.byHash), byPlan: map[string]*holders{}}
+	for plan, h := range x.byPlan {
+		c.byPlan[plan] = new(*h)
+	}
+	c.ready.Store(x.Ready())
+	return c
+}
+
 // SetReady says that the index has been given all customers.
 func (x *Index) SetReady() { x.ready.Store(true) }
 

@@ -28,6 +28,14 @@ func (l *lines) get(n uint32) string {
 	return l.blocks[s.block].text.String()[s.from:s.to]
 }
 
+func (l *lines) clone() lines {
+	c := lines{spans: make([]span, 0, l.len())}
+	for n := range uint32(l.len()) {
+		c.add(l.get(n))
+	}
+	return c
+}
+
 func (l *lines) add(text string) uint32 {
 	n := uint32(len(l.spans))
 	l.spans = append(l.spans, l.write(n, text))

@@ -35,7 +35,7 @@ func (f File) Get(ctx context.Context, id string) (*customers.Record, error) {
 
 // Update refuses a file with errors, where the change would never come into force.
 func (f File) Update(_ context.Context, id string, change customers.Change) error {
-	_, err := f.edit([]string{id}, nil, func(d *document) (c changes, _ error) {
+	_, err := f.edit([]string{id}, version{}, func(d *document) (c changes, _ error) {
 		err := c.add(d, id, change)
 		return c, cmp.Or(err, d.errors())
 	})
@@ -54,7 +54,7 @@ func (c *changes) add(d *document, id string, change customers.Change) error {
 // RevokeKeys is not stopped by a wrong plan, hash or date in the file. A customer
 // of whom the file holds nothing but keys is gone afterwards.
 func (f File) RevokeKeys(_ context.Context, id string) (done customers.Revocation, _ error) {
-	after, err := f.edit([]string{id}, nil, func(d *document) (c changes, _ error) {
+	after, err := f.edit([]string{id}, version{}, func(d *document) (c changes, _ error) {
 		if own := d.customers[id]; own != nil && len(own.Keys) > 0 {
 			done.Removed = len(own.Keys)
 			if c.set(id, nil); own.entry >= 0 {
@@ -73,7 +73,7 @@ func (f File) RevokeKeys(_ context.Context, id string) (done customers.Revocatio
 
 // Import changes the file in one step.
 func (f File) Import(ctx context.Context, from *customers.Index, replace bool) (counts customers.Imported, err error) {
-	_, err = f.edit(nil, nil, func(*document) (c changes, _ error) {
+	_, err = f.edit(nil, version{}, func(*document) (c changes, _ error) {
 		// Unlike the document, this needs the file's variables, without which keys cannot be compared.
 		stored, err := f.Load(ctx)
 		if err != nil {
@@ -93,7 +93,7 @@ func (f File) Import(ctx context.Context, from *customers.Index, replace bool) (
 
 // ListKeys returns the keys in the file's order.
 func (f File) ListKeys(context.Context) ([]customers.ListedKey, error) {
-	text, err := readKeysFile(f.Path)
+	text, _, err := readKeysFile(f.Path)
 	if err != nil || files.Stat(f.Path) == nil { // no file means no keys, but an empty one is an error
 		return nil, err
 	}

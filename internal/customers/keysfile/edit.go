@@ -2,6 +2,7 @@ package keysfile
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,23 +17,35 @@ import (
 
 const lockTimeout = time.Minute
 
+// A version is what is known of a file that was read earlier. The zero value knows nothing.
+type version struct {
+	sum    [sha256.Size]byte // set only if the file has no errors with the present plans
+	pieces knownPieces
+}
+
 // edited is a file after an edit.
 type edited struct {
-	text   string
-	errors error
-	pieces knownPieces // of the file before the edit
+	text     string
+	errors   error
+	contents *contents   // right for the edited ids
+	whole    bool        // the contents are right for all ids
+	wasKnown bool        // the edit started from the earlier version
+	pieces   knownPieces // of the file before the edit
 }
 
 // edit makes the changes that decide returns. They may concern only the given ids or, if that is nil, any.
-func (f File) edit(ids []string, earlier knownPieces, decide func(*document) (changes, error)) (after edited, err error) {
-	err = editFile(f.Path, func(text string) (string, error) {
-		var split *splitFile
+func (f File) edit(ids []string, earlier version, decide func(*document) (changes, error)) (after edited, err error) {
+	err = editFile(f.Path, func(text string, sum [sha256.Size]byte) (string, error) {
+		e, known := excerpt{text: text}, text != "" && sum == earlier.sum
+		var pieces knownPieces
 		if ids != nil {
-			split = f.parsePieces(splitText(text, entriesPerPiece), earlier)
+			// A file with errors is edited whole, since their messages need the right lines.
+			if s := f.parsePieces(splitText(text, entriesPerPiece), earlier.pieces); s != nil && (known || f.isValid(s)) {
+				e, pieces = excerptOf(text, s, ids), s.known
+			}
 		}
-		if after, err = f.editExcerpt(f.excerpt(text, split, ids), decide); split != nil {
-			after.pieces = split.known
-		}
+		after, err = f.editExcerpt(e, decide)
+		after.wasKnown, after.pieces = known, pieces
 		return after.text, err
 	})
 	return after, err
@@ -55,13 +68,13 @@ func (f File) editExcerpt(e excerpt, decide func(*document) (changes, error)) (a
 	if !ok {
 		return after, f.cannotEdit()
 	}
-	return edited{text: text, errors: e.withoutFalseErrors(d).errors()}, f.checkSize(text)
+	return edited{text: text, errors: e.withoutFalseErrors(d).errors(), contents: d.contents, whole: len(e.omitted) == 0}, f.checkSize(text)
 }
 
 // editFile replaces a keys file, or the file that it links to, with what change
 // makes of its text. Readers see the old file or the new one, and editors take
 // turns. The lock is a file of its own, since the keys file is replaced.
-func editFile(path string, change func(text string) (string, error)) error {
+func editFile(path string, change func(text string, sum [sha256.Size]byte) (string, error)) error {
 	chain := files.Links(path)
 	target := chain[len(chain)-1]
 	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
@@ -71,11 +84,11 @@ func editFile(path string, change func(text string) (string, error)) error {
 		return fmt.Errorf("%s: cannot lock the keys with %s: %w", path, lock.Path(), files.Cause(err))
 	}
 	defer lock.Close()
-	before, err := readKeysFile(path)
+	before, sum, err := readKeysFile(path)
 	if err != nil {
 		return err
 	}
-	after, err := change(before)
+	after, err := change(before, sum)
 	if err != nil || after == before {
 		return err
 	}
@@ -90,13 +103,13 @@ func keepAccess(file *os.File, old fs.FileInfo) error {
 	return errors.Join(keepOwner(file, old), file.Chmod(old.Mode().Perm()))
 }
 
-// readKeysFile takes a missing file for an empty one.
-func readKeysFile(path string) (string, error) {
+// readKeysFile returns a file's text and the hash of its bytes. It takes a missing file for an empty one.
+func readKeysFile(path string) (text string, sum [sha256.Size]byte, _ error) {
 	file := files.Read(path, MaxFileSize)
 	if file.Err != nil && !errors.Is(file.Err, fs.ErrNotExist) {
-		return "", cannotRead(path, file.Err)
+		return "", sum, cannotRead(path, file.Err)
 	}
-	return yamldoc.DecodeText(file.Data), nil
+	return yamldoc.DecodeText(file.Data), file.Sum, nil
 }
 
 func cannotRead(path string, err error) error {

@@ -16,10 +16,10 @@ type excerpt struct {
 	omitted []string // the text for each of the comments
 }
 
-// excerpt keeps the pieces that name one of the ids, and those where a list starts or ends.
-// It keeps all of a file that has errors, since their messages need the right lines.
-func (f File) excerpt(text string, s *splitFile, ids []string) excerpt {
-	if s == nil || !editsStayLocal(text, s) || !f.isValid(s) {
+// excerptOf keeps the pieces that name one of the ids, and those where a list starts or ends.
+// The file must have no errors.
+func excerptOf(text string, s *splitFile, ids []string) excerpt {
+	if !editsStayLocal(text, s) {
 		return excerpt{text: text}
 	}
 	wanted := map[string]bool{}

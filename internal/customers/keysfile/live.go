@@ -3,6 +3,7 @@ package keysfile
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,9 +20,9 @@ import (
 type Live struct {
 	current atomic.Pointer[loaded]
 
-	editing sync.Mutex  // held through an edit or an Adopt
-	edited  bool        // the copy comes from an edit, so a reload may bring an older file
-	pieces  knownPieces // of the last version that was read
+	editing sync.Mutex // held through an edit or an Adopt
+	edited  bool       // the copy comes from an edit, so a reload may bring an older file
+	version version    // of the file that the copy comes from
 
 	mu      sync.Mutex
 	waiting []*request
@@ -66,7 +67,10 @@ func (l *Live) Adopt(f File, parsed *Parsed, apply func(identity.KeyStore) error
 		return err
 	}
 	l.current.Store(next)
-	l.edited, l.pieces = outdated, parsed.pieces
+	l.edited, l.version = outdated, version{pieces: parsed.pieces}
+	if !outdated {
+		l.version.sum = parsed.sum
+	}
 	return nil
 }
 
@@ -89,39 +93,50 @@ func (l *Live) Restore(context.Context) (int, error) {
 	return 0, customers.Errorf(customers.ErrConflict, "only customers in Redis can be restored, and these are in the keys file")
 }
 
-// A request is a change that waits for its turn. Its error is set before editing is next free.
+// A request is a change that waits for its turn.
 type request struct {
 	id     string
 	change customers.Change
 	err    error
+	done   chan struct{} // closed once err is final
 }
 
-// Update lets all changes that are waiting share one edit, since that costs the same for one as for many.
+// Update lets all changes that are waiting share one edit, since that costs about the same for one as for many.
 func (l *Live) Update(_ context.Context, id string, change customers.Change) error {
-	own := &request{id: id, change: change}
+	own := &request{id: id, change: change, done: make(chan struct{})}
 	l.mu.Lock()
 	l.waiting = append(l.waiting, own)
+	first := len(l.waiting) == 1
 	l.mu.Unlock()
+	if first {
+		l.editWaiting()
+	}
+	<-own.done
+	return own.err
+}
 
+// editWaiting takes its turn, and then makes the changes that have gathered meanwhile.
+func (l *Live) editWaiting() {
 	l.editing.Lock()
 	defer l.editing.Unlock()
 	l.mu.Lock()
 	batch := l.waiting
 	l.waiting = nil
 	l.mu.Unlock()
-	if len(batch) > 0 {
-		l.edit(batch)
+	err := l.edit(batch)
+	for _, r := range batch {
+		r.err = cmp.Or(err, r.err)
+		close(r.done)
 	}
-	return own.err
 }
 
-func (l *Live) edit(batch []*request) {
+func (l *Live) edit(batch []*request) error {
 	current := l.current.Load()
 	var ids []string
 	for _, r := range batch {
 		ids = append(ids, r.id)
 	}
-	after, err := current.file.edit(ids, l.pieces, func(d *document) (c changes, _ error) {
+	after, err := current.file.edit(ids, l.version, func(d *document) (c changes, _ error) {
 		// A reload refuses such a file too, so the copy may be all that is left of the customers.
 		if d.blank && len(current.index.Load().CustomersByPlan()) > 0 {
 			return c, customers.Errorf(customers.ErrConflict,
@@ -132,12 +147,29 @@ func (l *Live) edit(batch []*request) {
 		}
 		return c, d.errors()
 	})
-	if err == nil {
-		c, pieces := current.file.read(new(yamldoc.Report), after.text, after.pieces)
-		current.index.Store(c.index())
-		l.edited, l.pieces = true, pieces
+	if err != nil {
+		return err
 	}
-	for _, r := range batch {
-		r.err = cmp.Or(err, r.err)
+	current.index.Store(current.indexAfter(after, ids))
+	l.edited, l.version = true, version{sha256.Sum256([]byte(after.text)), after.pieces}
+	return nil
+}
+
+// indexAfter returns the customers in a file after an edit of some ids. The index in force
+// stays as it is, since a reload uses that again if the file is put back.
+func (l *loaded) indexAfter(e edited, ids []string) *customers.Index {
+	switch {
+	case e.whole:
+		return e.contents.index()
+	case !e.wasKnown:
+		c, _ := l.file.read(new(yamldoc.Report), e.text, e.pieces)
+		return c.index()
 	}
+	index := l.index.Load().Clone()
+	for _, id := range ids {
+		if line := customers.Encode(e.contents.record(id)); line != index.Line(id) {
+			_, _ = index.Set(id, line) // the line is well formed
+		}
+	}
+	return index
 }

@@ -75,11 +75,10 @@ func (f File) parsePieces(texts []string, earlier knownPieces) *splitFile {
 		if i+1 < len(texts) {
 			end = dashOf(texts[i+1]) + endMark
 		}
-		source := heading + text + end
 		sum := sha256.Sum256([]byte(f.Path + "\x00" + heading + "\x00" + text + "\x00" + end))
 		p := earlier[sum]
 		if p == nil {
-			p = f.parsePiece(source, heading != "", end != "")
+			p = f.parsePiece(heading+text+end, heading != "", end != "")
 		}
 		if p == nil || slices.ContainsFunc(p.settings, func(name string) bool { return slices.Contains(settings, name) }) {
 			return nil

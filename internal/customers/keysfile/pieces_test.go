@@ -90,15 +90,21 @@ func TestAnEditOfAnExcerptIsThatOfTheWholeFile(t *testing.T) {
 		}
 		forGrowingFile(t, func(text string, each uint64) bool {
 			s := f.parsePieces(splitText(text, each), nil)
-			if e := f.excerpt(text, s, []string{id}); len(e.omitted) > 0 {
+			if s == nil || !f.isValid(s) {
+				return false
+			}
+			if e := excerptOf(text, s, []string{id}); len(e.omitted) > 0 {
 				omitted++
 				got, gotErr := f.editExcerpt(e, decide)
 				want, wantErr := f.editExcerpt(excerpt{text: text}, decide)
 				if got.text != want.text || fmt.Sprint(gotErr, got.errors) != fmt.Sprint(wantErr, want.errors) {
 					t.Fatalf("%q:\n got %q, %v\nwant %q, %v", text, got.text, gotErr, want.text, wantErr)
 				}
+				if gotErr == nil && !got.contents.record(id).Equal(want.contents.record(id)) {
+					t.Fatalf("%q:\n got %v\nwant %v", text, got.contents.record(id), want.contents.record(id))
+				}
 			}
-			return s != nil && f.isValid(s)
+			return true
 		})
 	})
 	if omitted == 0 {
