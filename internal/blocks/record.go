@@ -69,7 +69,7 @@ func (rs records) prune(now time.Time) []record {
 	for _, list := range [][]record{inForce, ended} {
 		slices.SortFunc(list, func(a, b record) int { return compare(b, a) })
 	}
-	all := append(inForce, ended...)
+	all := slices.Concat(inForce, ended)
 	kept := min(len(all), maxRecords)
 	for _, r := range all[kept:] {
 		delete(rs, r.Network)
