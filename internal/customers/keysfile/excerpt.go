@@ -42,8 +42,9 @@ func excerptOf(text string, s *splitFile, ids []string) excerpt {
 
 // editsStayLocal is false for a file with a list in brackets, all of which an edit writes
 // anew, and for one with line breaks that the library counts and a document does not.
+// It is also false without a final line end: an edit adds one, which can change the last value.
 func editsStayLocal(text string, s *splitFile) bool {
-	return !slices.ContainsFunc(s.pieces, func(p *piece) bool { return p.inBrackets }) &&
+	return strings.HasSuffix(text, "\n") && !slices.ContainsFunc(s.pieces, func(p *piece) bool { return p.inBrackets }) &&
 		!slices.ContainsFunc([]string{"\u0085", "\u2028", "\u2029"}, func(lineBreak string) bool { return strings.Contains(text, lineBreak) })
 }
 

@@ -2,6 +2,7 @@ package keysfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -147,4 +148,11 @@ func TestAReloadParsesOnlyThePiecesThatChanged(t *testing.T) {
 		t.Errorf("%d of %d pieces were parsed", parsed, len(second.pieces))
 	}
 	equal(t, "the error", fmt.Sprint(second.report.Err()), f.Path+":3002: keys: this key is also on line 2002: remove one of the two")
+}
+
+func TestAnEditDoesNotAddALineEndToTheLastKey(t *testing.T) {
+	text := string(manyKeys(3000)) + "  - id: last\n    plan: free\n    key: |\n      secret"
+	f := keysFile(t, text)
+	equal(t, "refused", errors.Is(f.Update(t.Context(), "customer-7", customers.Delete), customers.ErrConflict), true)
+	equal(t, "the file is unchanged", read(t, f.Path) == text, true)
 }
