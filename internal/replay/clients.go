@@ -56,7 +56,8 @@ type clientTable struct {
 	size     int // exactClients, outside tests
 	forgetAt int // the number of clients at which some are next forgotten
 	clients  map[string]*client
-	cutoff   client // the least important idle client kept last time; those after it need no sorting
+	list     []*client // the same clients, in an order close to that in memory, which makes a sweep fast
+	cutoff   client    // the least important idle client kept last time; those after it need no sorting
 
 	peaks        map[int64]int64 // how many forgotten clients had each peak
 	all, refused distinctCount   // of the forgotten clients
@@ -74,16 +75,22 @@ func (s *clientTable) client(name string, now int64) *client {
 			s.forgetIdle(now)
 		}
 		c = &client{name: strings.Clone(name)}
-		s.clients[c.name] = c
+		s.keep(c)
 	}
 	return c
 }
 
+func (s *clientTable) keep(c *client) { s.clients[c.name], s.list = c, append(s.list, c) }
+
 func (s *clientTable) forgetIdle(now int64) {
 	var idle []*client
-	for _, c := range s.clients {
+	all := s.list
+	s.list = make([]*client, 0, len(all))
+	clear(s.clients)
+	for _, c := range all {
 		switch {
 		case !c.idle(s.rate, now):
+			s.keep(c)
 		case byImportance(c, &s.cutoff) > 0:
 			s.forget(c)
 		default:
@@ -96,6 +103,10 @@ func (s *clientTable) forgetIdle(now int64) {
 		for _, c := range idle[keep:] {
 			s.forget(c)
 		}
+		idle = idle[:keep]
+	}
+	for _, c := range idle {
+		s.keep(c)
 	}
 	// Growing with the active clients keeps the work for each new one constant.
 	s.forgetAt = max(s.size, len(s.clients)*3/2)
@@ -107,7 +118,6 @@ func (s *clientTable) forget(c *client) {
 	if c.refused > 0 {
 		s.refused.add(c.name)
 	}
-	delete(s.clients, c.name)
 }
 
 // counts returns the number of clients, and of those that were refused.
