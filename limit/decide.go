@@ -79,6 +79,9 @@ func (l *Limiter) charge(d *Decision, known refusals.Request, asked time.Time) (
 			for i := range group { // they pass unchecked
 				d.States[group[i].Index] = State{Remaining: group[i].Limit.Capacity}
 			}
+			if !d.job.MayHaveRun && d.Allowed { // Postpone has noted the others
+				l.owed.NoteUnchecked(group)
+			}
 		default:
 			d.undo(l)
 			return fellBack, err

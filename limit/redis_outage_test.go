@@ -39,6 +39,10 @@ func TestOnFailure(t *testing.T) {
 		stats := m.Stats()
 		equal(t, "up, failures, fallbacks", [3]any{stats.Up, stats.Failures, stats.Fallbacks}, [3]any{false, uint64(1), uint64(3)})
 	}
+
+	before := allow.Stats().Uncounted
+	allow.decide(t, one(yearly(t, 5), "a"))
+	equal(t, "quota units that passed unchecked", allow.Stats().Uncounted-before, uint64(1))
 }
 
 func TestShadowLimitsAloneDenyNothingInAnOutage(t *testing.T) {

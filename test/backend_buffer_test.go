@@ -109,28 +109,75 @@ func TestBufferedBodiesArriveWholeWithTheirTrailers(t *testing.T) {
 	}
 }
 
+// withoutFolder starts a Sluice that can buffer no large body.
+func withoutFolder(t *testing.T, slots int) *harness.Sluice {
+	config := poolYAML(fmt.Sprintf("max_in_flight: %d, queue_timeout: 1m", slots), fileBackend(t))
+	return harness.Start(t, config, harness.Env("TMPDIR="+filepath.Join(t.TempDir(), "missing")))
+}
+
 func TestTransfersThatDoNotFitGiveWayToOthers(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, poolYAML("max_in_flight: 2, queue_timeout: 1m", fileBackend(t)), harness.Env("TMPDIR="+filepath.Join(t.TempDir(), "missing")))
-	first := stalledUpload(t, s, 1, 1<<40, 0)
+	s := withoutFolder(t, 2)
+	upload := stalledUpload(t, s, 1, 1<<40, 0)
 	awaitQueue(t, s, 1, 0)
-	second := stalledUpload(t, s, 2, 1<<40, 0)
-	awaitQueue(t, s, 1, 1) // although a slot is free
-	_ = second.Close()
-	awaitQueue(t, s, 1, 0)
-
-	download := stalledDownload(t, s, 3)
+	stalledDownload(t, s, 2)
 	s.WaitLog("cannot buffer a body")
 	if got := s.Get("/").Status; got != 200 {
 		t.Errorf("another client got %d", got)
 	}
-	first.expectStatus(408)
+	upload.expectStatus(408)
 
-	stalledDownload(t, s, 4)
+	stalledDownload(t, s, 3)
 	if got := s.Get("/").Status; got != 200 || metricValue(s, "sluice_backend_cut_off_total") != 2 {
 		t.Errorf("another client got %d, after %d were cut off", got, metricValue(s, "sluice_backend_cut_off_total"))
 	}
-	_ = download.Close()
+}
+
+func TestStalledUploadGivesWayToAnotherThatDoesNotFit(t *testing.T) {
+	t.Parallel()
+	s := withoutFolder(t, 2)
+	stalled := stalledUpload(t, s, 1, 1<<40, 0)
+	awaitQueue(t, s, 1, 0)
+	if got := s.Do(http.MethodPut, "/", strings.Repeat("x", 1<<20)).Status; got != 200 {
+		t.Errorf("the second upload got %d", got)
+	}
+	stalled.expectStatus(408) // although a slot was free all along
+}
+
+func TestCrowdOfSlowDownloadsLeavesHalfTheSlotsFree(t *testing.T) {
+	t.Parallel()
+	const slots, crowd = 4, 100
+	s := withoutFolder(t, slots)
+	for i := range crowd {
+		dialSocket(t, s.Addr).get(fmt.Sprint("/file?", i), fromNetwork(i))
+	}
+	harness.Eventually(t, "the crowd to wait beside free slots", func() bool {
+		return metricValue(s, "sluice_backend_cut_off_total") >= slots && metricValue(s, inFlightMetric) == slots/2
+	})
+	if got, waiting := s.Get("/").Status, metricValue(s, queuedMetric); got != 200 || waiting < crowd/2 {
+		t.Errorf("another client got %d, when %d of the crowd still waited", got, waiting)
+	}
+}
+
+func TestPageOvertakesACrowdOfLargeDownloads(t *testing.T) {
+	t.Parallel()
+	s, b := startWithSocketBackend(t, "max_in_flight: 1, queue_timeout: 1m")
+	download := func(i int) { dialSocket(t, s.Addr).get(fmt.Sprint("/file?", i), fromNetwork(i)) }
+	download(0)
+	const crowd = 5
+	backend := b.accept()
+	backend.head()
+	for i := range crowd {
+		download(1 + i)
+	}
+	awaitQueue(t, s, 1, crowd)
+	askAs(t, s, 9)
+	awaitQueue(t, s, 1, crowd+1)
+	backend.sayHead(fmt.Sprint("HTTP/1.1 200 OK | Content-Length: ", 4*fileSize))
+	_, _ = io.Copy(backend.Conn, bodyOf(4*fileSize))
+	if head := backend.head(); !strings.HasPrefix(head, "GET /9 ") {
+		t.Errorf("the next request is %q", head)
+	}
 }
 
 func TestLongBodyGets413AndCostsNoQuota(t *testing.T) {

@@ -46,11 +46,7 @@ func TestFloodCannotExhaustMemory(t *testing.T) {
 					release = flood(t, s.Addr, byFloodSize(h.few, h.many), source, h.hold)
 				}
 			})
-			mostMB := 500
-			if h.name == "idle" { // 16,000 goroutines keep their requests' stacks until collections shrink them
-				mostMB = 600
-			}
-			if *fullFloods && s.peakMB() >= mostMB {
+			if *fullFloods && s.peakMB() >= 500 {
 				t.Errorf("the process took %d MB", s.peakMB())
 			}
 			release()

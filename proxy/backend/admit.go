@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sluice/proxy/backend/queue"
+	"sluice/proxy/backend/slow"
 )
 
 // MaxDelayed caps the requests that wait out a Delay at one time, in all pools of a Set.
@@ -51,32 +52,48 @@ func (p *Pool) delay(o *outgoing, due time.Time) error {
 	}
 }
 
-// takeSlot makes an upload that did not fit in a buffer first take one of the places for such uploads.
-func (p *Pool) takeSlot(s *sender, unfit bool) (err error) {
-	var inQueue, inUploads queue.Slot
+// takeSlot gets a request through its gate, if it has one, and then a slot.
+func (p *Pool) takeSlot(s *sender, unfitUpload bool) error {
 	o, timeout := &s.request, p.settings.Load().QueueTimeout
-	if unfit {
-		start := time.Now()
-		if inUploads, err = p.awaitSlot(&p.uploads, o, timeout); err != nil {
+	for {
+		var inGate queue.Slot
+		var err error
+		gate := p.gateOf(o, unfitUpload)
+		if gate != nil {
+			if inGate, err = p.awaitSlot(gate, o, &timeout); err != nil {
+				return err
+			}
+		}
+		inQueue, err := p.awaitSlot(&p.queue, o, &timeout)
+		if err != nil || p.gateOf(o, unfitUpload) == gate {
+			s.slot.hold(inQueue, inGate)
 			return err
 		}
-		timeout -= time.Since(start)
+		inQueue.Release() // the target was marked during the wait
+		inGate.Release()
 	}
-	if inQueue, err = p.queue.TryAcquire(o.Turn); err == nil && !inQueue.Held() {
-		p.transfers.MakeRoom(p.settings.Load().MaxInFlight)
-		inQueue, err = p.awaitSlot(&p.queue, o, timeout)
-	}
-	s.slot.hold(inQueue, inUploads)
-	return err
 }
 
-func (p *Pool) awaitSlot(q *queue.Queue, o *outgoing, timeout time.Duration) (queue.Slot, error) {
+// gateOf returns nil for a request that goes straight to the queue.
+func (p *Pool) gateOf(o *outgoing, unfitUpload bool) *queue.Queue {
+	switch size := p.targets.SizeOf(o.Target); {
+	case unfitUpload || size == slow.Unfit:
+		return &p.unfit
+	case size == slow.Large && !o.Turn.Priority:
+		return &p.large
+	}
+	return nil
+}
+
+// awaitSlot takes the time that it waits off timeout.
+func (p *Pool) awaitSlot(q *queue.Queue, o *outgoing, timeout *time.Duration) (queue.Slot, error) {
 	if granted, err := q.TryAcquire(o.Turn); granted.Held() || err != nil {
 		return granted, err
 	}
-	ctx := p.startWaiting(o)
-	granted, err := q.Acquire(ctx, o.Turn, timeout)
-	if err != nil && errors.Is(err, ctx.Err()) {
+	p.transfers.MakeRoom(p.settings.Load().MaxInFlight)
+	ctx, start := p.startWaiting(o), time.Now()
+	granted, err := q.Acquire(ctx, o.Turn, *timeout)
+	if *timeout -= time.Since(start); err != nil && errors.Is(err, ctx.Err()) {
 		err = whyWaitEnded(ctx)
 	}
 	return granted, err

@@ -13,6 +13,7 @@ import (
 
 	"sluice/proxy/backend/copybuf"
 	"sluice/proxy/backend/http1"
+	"sluice/proxy/backend/spool"
 	"sluice/proxy/wire"
 )
 
@@ -78,6 +79,9 @@ func (d *download) finish() {
 	d.usage.Time, d.usage.Complete, d.err = d.backendTime(), true, io.EOF
 	d.takeHidden(d.sender.response.Trailer)
 	d.complete.Store(true)
+	if s := d.sender; d.drain.enabled && s.response.StatusCode == http.StatusOK && 0 < d.usage.BodySize && d.usage.BodySize <= spool.DefaultBounds.Body.Memory {
+		s.pool.targets.NoteSmall(s.request.Target)
+	}
 }
 
 // readBackend frees the connection and the slot when the body ends, however slow the client.

@@ -2,11 +2,13 @@ package backend
 
 import (
 	"io"
+	"math"
 	"net/http"
 	"sync"
 	"time"
 
 	"sluice/proxy/backend/copybuf"
+	"sluice/proxy/backend/slow"
 	"sluice/proxy/backend/spool"
 )
 
@@ -61,8 +63,12 @@ func (d *download) runDrain() {
 
 	piece := copybuf.Get(0)
 	defer copybuf.Put(piece)
-	for {
+	for toDisk := d.usage.BodySize + spool.DefaultBounds.Body.Memory; ; {
 		n, err := d.readBackend(piece)
+		if d.usage.BodySize > toDisk && s.pool.load().Waiting > 0 {
+			toDisk = math.MaxInt64
+			s.pool.targets.Mark(s.request.Target, slow.Large)
+		}
 		transfer.StartWait()
 		if _, closed := buffer.Write(piece[:n]); closed != nil {
 			transfer.Done()
@@ -78,6 +84,7 @@ func (d *download) runDrain() {
 // cutOff drops a slow client. A body that is metered is still read to its end, which
 // without the client goes at the backend's pace.
 func (d *download) cutOff(s *sender) {
+	s.pool.targets.Mark(s.request.Target, slow.Unfit)
 	if d.copyTo == nil {
 		s.abort(errCutOff)
 		return

@@ -94,7 +94,7 @@ func TestSilentCallsTakeHalfTheSlotsUntilTheBackendAnswersInGRPC(t *testing.T) {
 				feeds = append(feeds, feed)
 				go func() { statuses <- r.callGRPC(t.Context(), -1, body) }()
 			}
-			time.Sleep(5 * time.Second)
+			time.Sleep(2 * time.Second) // any longer, and they would give way to each other
 			if got := r.set.Stats()[0].InFlight; got != want {
 				t.Errorf("after an answer in %s, silent calls hold %d slots, want %d", answer, got, want)
 			}

@@ -18,12 +18,15 @@ type Pool struct {
 	log      *zap.Logger
 	settings atomic.Pointer[settings]
 	queue    queue.Queue
-	// uploads stands before queue, and keeps the uploads that fit in no buffer to half the slots.
-	uploads   queue.Queue
-	transfers slow.Monitor
-	shared    *shared
-	turn      atomic.Uint64 // spreads requests over equally busy URLs
-	signIns   signIns
+	// Two gates stand before queue. unfit keeps the requests whose bodies fit in no buffer to half
+	// the slots. large keeps a crowd of downloads out of the queue, so that a page need not wait
+	// behind it, and leaves one slot free if there are at least four.
+	unfit, large queue.Queue
+	targets      slow.Targets
+	transfers    slow.Monitor
+	shared       *shared
+	turn         atomic.Uint64 // spreads requests over equally busy URLs
+	signIns      signIns
 	// stopChecks ends the health checks of the current settings.
 	stopChecks context.CancelFunc
 }
@@ -31,10 +34,22 @@ type Pool struct {
 func newPool(log *zap.Logger, shared *shared) *Pool {
 	p := &Pool{shared: shared}
 	p.log = log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return namedCore{core, p} }))
-	p.transfers.Load = func() (int, int) { return p.settings.Load().MaxInFlight, p.queue.Stats().Waiting }
+	p.transfers.Load = p.load
 	p.signIns.idleLimit.Max = func() int { return p.signIns.maxIdle(p.settings.Load().MaxInFlight) }
-	p.queue.OnOverload, p.uploads.OnOverload = p.logOverload, p.logOverload
+	for _, q := range p.queues() {
+		q.OnOverload = p.logOverload
+	}
 	return p
+}
+
+func (p *Pool) queues() [3]*queue.Queue { return [...]*queue.Queue{&p.queue, &p.unfit, &p.large} }
+
+func (p *Pool) load() slow.Load {
+	load := slow.Load{Slots: p.settings.Load().MaxInFlight, Unfit: p.unfit.Stats().Waiting}
+	for _, q := range p.queues() {
+		load.Waiting += q.Stats().Waiting
+	}
+	return load
 }
 
 // Capped reports whether the pool has a MaxInFlight.
@@ -70,8 +85,12 @@ func (p *Pool) apply(next *settings) {
 		}
 	}
 	p.settings.Store(next)
-	p.queue.Configure(queue.Config{Slots: next.MaxInFlight, Size: next.QueueSize, Challenge: next.Challenge})
-	p.uploads.Configure(queue.Config{Slots: min(next.MaxInFlight, max(next.MaxInFlight/2, 1)), Size: next.QueueSize})
+	sized := queue.Config{Slots: next.MaxInFlight, Size: next.QueueSize, Challenge: next.Challenge}
+	p.queue.Configure(sized)
+	sized.Slots = next.MaxInFlight - min(next.MaxInFlight/4, 1)
+	p.large.Configure(sized)
+	sized.Slots = min(next.MaxInFlight, max(next.MaxInFlight/2, 1))
+	p.unfit.Configure(sized)
 	p.stopChecks = startChecks(next)
 	for _, e := range unused {
 		e.retire()
@@ -86,10 +105,11 @@ func (p *Pool) close() {
 }
 
 func (p *Pool) stats() Stats {
-	s, q, uploads, transfers := p.settings.Load(), p.queue.Stats(), p.uploads.Stats(), p.transfers.Stats()
-	stats := Stats{
-		Name: s.Name, MaxInFlight: s.MaxInFlight, InFlight: q.InFlight, Queued: q.Waiting + uploads.Waiting,
-		Busy: q.Busy, Shed: q.Shed + uploads.Shed, Streamed: transfers.Streamed, CutOff: transfers.CutOff,
+	s, transfers := p.settings.Load(), p.transfers.Stats()
+	stats := Stats{Name: s.Name, MaxInFlight: s.MaxInFlight, InFlight: p.queue.Stats().InFlight, Streamed: transfers.Streamed, CutOff: transfers.CutOff}
+	for _, q := range p.queues() {
+		own := q.Stats()
+		stats.Queued, stats.Shed, stats.Busy = stats.Queued+own.Waiting, stats.Shed+own.Shed, stats.Busy || own.Busy
 	}
 	for _, e := range s.endpoints {
 		stats.URLs = append(stats.URLs, URLStats{URL: e.name, Healthy: e.healthy(), InFlight: int(e.inFlight.Load())})

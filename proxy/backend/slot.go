@@ -12,15 +12,15 @@ import (
 type slot struct {
 	mu        sync.Mutex
 	inQueue   queue.Slot
-	inUploads queue.Slot // held only by an upload that is streamed for lack of room
+	inGate    queue.Slot // held only by a request that had to pass a gate
 	endpoint  *endpoint
 	transfers []*slow.Transfer
 }
 
-func (s *slot) hold(inQueue, inUploads queue.Slot) {
+func (s *slot) hold(inQueue, inGate queue.Slot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.inQueue, s.inUploads = inQueue, inUploads
+	s.inQueue, s.inGate = inQueue, inGate
 }
 
 // countAt counts the request as in flight at e, or at no URL if e is nil.
@@ -62,7 +62,7 @@ func (s *slot) endWatches() {
 	for _, t := range s.transfers {
 		t.Done()
 	}
-	s.inUploads.Release()
+	s.inGate.Release()
 }
 
 // release may be called more than once.

@@ -85,6 +85,9 @@ func (s *stage) startContender(ctx context.Context, p program, su setup) (*conte
 	switch p {
 	case sluice, released:
 		args = []string{s.binaries[p], "--config", "sluice.yaml"}
+		if c.ReadOnly {
+			args = append([]string{"env", "TMPDIR=/proc"}, args...) // not even root can write there
+		}
 		err = s.prepareSluice(ctx, c)
 	case traefik:
 		args = []string{"traefik", "--configFile", "traefik.yaml"}

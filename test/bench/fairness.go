@@ -77,15 +77,21 @@ func (s *stage) crowdOut(ctx context.Context, backend http.Handler, maxInFlight 
 	if err != nil {
 		return greedy, nil, err
 	}
-	greedy, err = s.driveDuring(ctx, c, load{Connections: 100, Clients: 1, Client: "192.0.2.1"}, func() error {
-		for start := time.Now(); len(waits) < s.rounds || time.Since(start) < s.round; {
-			sent := time.Now()
-			if err := c.expect(ctx, "/", "192.0.2.2", http.StatusOK); err != nil {
-				return err
-			}
-			waits = append(waits, float64(time.Since(sent).Microseconds()))
-		}
-		return nil
+	greedy, err = s.driveDuring(ctx, c, load{Connections: 100, Clients: 1, Client: "192.0.2.1"}, func() (err error) {
+		waits, err = c.timeVisits(ctx, s.round, s.rounds)
+		return err
 	})
 	return greedy, waits, err
+}
+
+// timeVisits sends one client's requests in a row, for at least so long and so many. It returns the microseconds of each.
+func (c *contender) timeVisits(ctx context.Context, period time.Duration, count int) (waits []float64, err error) {
+	for start := time.Now(); len(waits) < count || time.Since(start) < period; {
+		sent := time.Now()
+		if err := c.expect(ctx, "/", "192.0.2.2", http.StatusOK); err != nil {
+			return nil, err
+		}
+		waits = append(waits, float64(time.Since(sent).Microseconds()))
+	}
+	return waits, nil
 }

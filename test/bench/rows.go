@@ -110,6 +110,7 @@ func rows() []row {
 		{name: "keys/reload", about: "A key is added to a file of 100,000.", measure: measureReload},
 		{name: "keys/one-trip", about: "An address limit, a key's rate and its quota on each request.", measure: measureTrips},
 		{name: "backend/fair-queue", about: "A backend of 4 slots at 100 ms; one client keeps 100 requests open.", measure: measureFairness},
+		{name: "backend/slow-clients", about: "A backend of 6 slots at 50 ms; 500 slow uploads and 500 slow downloads of 8 MiB.", measure: measureSlowClients},
 		{name: "redis/bytes", about: "What a bucket adds to Redis's used_memory after one request.", measure: measureBucketBytes},
 		{name: "redis/decisions", about: "Package limit alone, deciding for 10,000 clients, with a core for Redis.", measure: measureDecisions},
 		{name: "memory/1m", about: "A million addresses on the embedded store.", measure: measureMemory(1_000_000)},

@@ -48,6 +48,7 @@ type setup struct {
 	JWT         bool // clients send tokens in place of their keys
 	Forwarded   bool // clients are addresses, taken from X-Forwarded-For
 	MaxInFlight int
+	ReadOnly    bool // its temporary folder takes no file
 	Challenge   bool
 	FreePasses  bool // a puzzle takes no work
 	Trusting    bool // X-Forwarded-For gives the address, though X-Client tells clients apart

@@ -86,10 +86,8 @@ func (l *Ledger) add(id debtID, metered bool, more debt) bool {
 // and refunds that surely did not arrive, and the release of a slot that it may hold.
 // To release twice does no harm.
 func (l *Ledger) Postpone(failed *batch.Job) {
-	for i := range failed.Ops {
-		if op := &failed.Ops[i]; failed.MayHaveRun && op.Limit.Algorithm == scripts.Quota && changesCount(op.Action) {
-			l.noteUncounted(op.Cost)
-		}
+	if failed.MayHaveRun {
+		l.NoteUnchecked(failed.Ops)
 	}
 	if known := batch.AsCallError(failed.Err); known.OnlyThisCall && !known.NotRun {
 		return // the script itself failed, and would again
@@ -108,6 +106,15 @@ func (l *Ledger) Postpone(failed *batch.Job) {
 	}
 }
 
+// NoteUnchecked counts the quota units of ops that Redis lacks or may lack, and will not be sent again.
+func (l *Ledger) NoteUnchecked(ops []script.Op) {
+	for i := range ops {
+		if op := &ops[i]; op.Limit.Algorithm == scripts.Quota && changesCount(op.Action) {
+			l.noteUncounted(op.Cost)
+		}
+	}
+}
+
 func changesCount(a scripts.Action) bool {
 	return a.Spends() || a == scripts.ActionGive || a == scripts.ActionAdd
 }
@@ -115,7 +122,7 @@ func changesCount(a scripts.Action) bool {
 func (l *Ledger) noteUncounted(units int64) { l.uncounted.Add(uint64(max(units, -units))) }
 
 // Uncounted returns the quota units by which Redis may be wrong: those that did not fit in
-// the Ledger, and those of calls that got no answer and so cannot be repeated.
+// the Ledger, those that passed unchecked, and those of calls that got no answer and so cannot be repeated.
 func (l *Ledger) Uncounted() uint64 { return l.uncounted.Load() }
 
 // Forget drops the units that are owed for a bucket, unless its usage is kept.

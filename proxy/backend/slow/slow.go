@@ -19,10 +19,17 @@ const (
 	checkInterval = 100 * time.Millisecond
 )
 
+// Load is the demand for a backend's slots.
+type Load struct {
+	Slots   int
+	Waiting int // all requests that wait
+	Unfit   int // those among them whose bodies are expected to fit in no buffer
+}
+
 // A Monitor watches the transfers of one backend. It is safe for concurrent use.
 type Monitor struct {
-	// Load returns the backend's slots, and the requests that wait for one. It must be set before use.
-	Load func() (slots, waiting int)
+	// Load must be set before use.
+	Load func() Load
 
 	mu        sync.Mutex // also guards the fields of the transfers
 	transfers map[*Transfer]struct{}
@@ -59,16 +66,17 @@ func (m *Monitor) Watch(cutOff func()) *Transfer {
 func (m *Monitor) MakeRoom(slots int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.cutOffSlowest(slots)
+	m.cutOffSlowest(Load{Slots: slots})
 }
 
 // check cuts off at most one transfer for each waiting request.
 func (m *Monitor) check() {
-	slots, waiting := m.Load()
+	load := m.Load()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for waiting > 0 && m.cutOffSlowest(slots) {
-		waiting--
+	for load.Waiting > 0 && m.cutOffSlowest(load) {
+		load.Waiting--
+		load.Unfit = min(load.Unfit, load.Waiting)
 	}
 	if len(m.transfers) > 0 {
 		m.timer.Reset(checkInterval)
@@ -77,13 +85,13 @@ func (m *Monitor) check() {
 	}
 }
 
-// cutOffSlowest acts only if the transfers that are held up hold more than half the slots.
-func (m *Monitor) cutOffSlowest(slots int) bool {
-	if 2*len(m.transfers) <= slots {
+// cutOffSlowest acts only if the transfers that are held up hold, or wait for, more than half the slots.
+func (m *Monitor) cutOffSlowest(load Load) bool {
+	if 2*(len(m.transfers)+load.Unfit) <= load.Slots {
 		return false
 	}
 	var slowest *Transfer
-	now, lowest, heldUp := time.Now(), float64(MinRate), 0
+	now, lowest, heldUp := time.Now(), float64(MinRate), load.Unfit
 	for t := range m.transfers {
 		rate := t.rate(now)
 		if t.streamed || rate < MinRate {
@@ -93,7 +101,7 @@ func (m *Monitor) cutOffSlowest(slots int) bool {
 			slowest, lowest = t, rate
 		}
 	}
-	if slowest == nil || 2*heldUp <= slots {
+	if slowest == nil || 2*heldUp <= load.Slots {
 		return false
 	}
 	delete(m.transfers, slowest)

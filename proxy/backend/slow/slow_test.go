@@ -12,16 +12,18 @@ func TestSlowestTransfersAreCutOffOnlyWhileOthersWait(t *testing.T) {
 	for name, c := range map[string]struct {
 		rates      []int
 		waiting    int
+		unfit      int
 		wantCutOff []int
 	}{
-		"nobody waits":         {[]int{1, 2, 3, 4}, 0, nil},
-		"half the slots":       {[]int{1, 2}, 9, nil},
-		"down to half":         {[]int{40_000, 600, 0, 20_000}, 1, []int{0, 600}},
-		"fast enough":          {[]int{MinRate, 60_000, 1_000_000, 49_000}, 9, []int{49_000}},
-		"not the client's lag": {[]int{backendIsSlow, backendIsSlow, backendIsSlow}, 9, nil},
+		"nobody waits":              {[]int{1, 2, 3, 4}, 0, 0, nil},
+		"half the slots":            {[]int{1, 2}, 9, 0, nil},
+		"others wait for that half": {[]int{2, 1}, 1, 1, []int{1}},
+		"down to half":              {[]int{40_000, 600, 0, 20_000}, 1, 0, []int{0, 600}},
+		"fast enough":               {[]int{MinRate, 60_000, 1_000_000, 49_000}, 9, 0, []int{49_000}},
+		"not the client's lag":      {[]int{backendIsSlow, backendIsSlow, backendIsSlow}, 9, 0, nil},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			m := &Monitor{Load: func() (int, int) { return 4, c.waiting }}
+			m := &Monitor{Load: func() Load { return Load{4, c.waiting, c.unfit} }}
 			cutOff := make(chan int, len(c.rates))
 			for _, rate := range c.rates {
 				transfer := m.Watch(func() { cutOff <- rate })
