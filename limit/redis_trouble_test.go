@@ -34,6 +34,16 @@ func TestBlockedLogHoldsNothingUp(t *testing.T) {
 	join(t, RedisOptions{URL: server.URL()}).admits(t, 4, quota)
 }
 
+func TestIdleConnectionClosedByRedisIsNoOutage(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	m, quota := join(t, RedisOptions{URL: server.URL()}), one(yearly(t, 5), "a")
+	m.decide(t, quota)
+	tell(t, server, "client kill type normal")
+	m.admits(t, 4, quota)
+	equal(t, "outages and fallbacks", m.Stats().Failures+m.Stats().Fallbacks, 0)
+}
+
 // It is not parallel, as it leaves the whole process no descriptor.
 func TestFailedDialForLackOfDescriptorsAdmitsNothingLocally(t *testing.T) {
 	server := redistest.Start(t)

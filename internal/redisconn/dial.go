@@ -3,6 +3,7 @@ package redisconn
 import (
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/redis/go-redis/v9"
+
+	"sluice/internal/nonblock"
 )
 
 // reserveSize is the number of descriptors that are kept for the limiter's connections.
@@ -85,7 +88,7 @@ func (d dialer) dial(ctx context.Context, network, address string) (net.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	c := &socket{Conn: conn, reserve: d.reserve}
+	c := &socket{Conn: conn, stream: nonblock.Over(conn), reserve: d.reserve}
 	c.stop = context.AfterFunc(d.lifetime, func() { _ = c.close() })
 	return c, nil
 }
@@ -93,9 +96,13 @@ func (d dialer) dial(ctx context.Context, network, address string) (net.Conn, er
 // A socket is a connection that gives its descriptor back to the reserve.
 type socket struct {
 	net.Conn
+	stream  io.ReadWriter // reads and writes Conn
 	reserve *reserve
 	stop    func() bool
 }
+
+func (s *socket) Read(p []byte) (int, error)  { return s.stream.Read(p) }
+func (s *socket) Write(p []byte) (int, error) { return s.stream.Write(p) }
 
 func (s *socket) Close() error {
 	s.stop()
@@ -114,5 +121,24 @@ func (s *socket) SyscallConn() (syscall.RawConn, error) {
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}
-	return conn.(syscall.Conn).SyscallConn()
+	raw, err := conn.(syscall.Conn).SyscallConn()
+	if direct, ok := s.stream.(*nonblock.Socket); ok {
+		raw = peeker{raw, direct}
+	}
+	return raw, err
+}
+
+// A peeker spares go-redis its look at a socket that is empty. That look is an ordinary system
+// call, and would undo for a lone request what package nonblock gains. go-redis does not document
+// that it only peeks, so TestIdleConnectionClosedByRedisIsNoOutage holds it.
+type peeker struct {
+	syscall.RawConn
+	socket *nonblock.Socket
+}
+
+func (p peeker) Read(peek func(fd uintptr) bool) error {
+	if p.socket.Empty() {
+		return nil
+	}
+	return p.RawConn.Read(peek)
 }

@@ -20,6 +20,7 @@ func (res *Response) accept(from *http.Response) error {
 	case res.Status < http.StatusOK: // net/http would panic on "099"
 		return errStatus
 	default:
+		dropHopByHop(from.Header)
 		contentType := from.Header["Content-Type"]
 		res.endless = len(contentType) > 0 && hasPrefixFold(contentType[0], "text/event-stream")
 		res.Header = res.writer.Header()

@@ -56,15 +56,21 @@ func (d *download) begin(s *sender, header http.Header, endless bool) io.ReadClo
 	}
 	if s.body == http.NoBody {
 		d.finish()
-	} else if d.size < 0 || d.size > smallBody {
+	} else if !d.hasArrived() {
 		d.watchClient()
 	}
 	return d
 }
 
+// hasArrived reports whether the rest of the body can be read without a wait.
+func (d *download) hasArrived() bool {
+	conn := d.sender.lease.conn
+	return conn != nil && d.size >= 0 && int64(conn.Buffered()) >= d.size-d.usage.BodySize
+}
+
 func (d *download) watchClient() {
 	watchdog := &d.sender.lease.watchdog
-	d.unwatch = context.AfterFunc(d.sender.request.in.Context(), func() {
+	d.unwatch = context.AfterFunc(wire.WatchHangUp(d.sender.request.in), func() {
 		if d.copyTo == nil {
 			watchdog.Shorten(clientGoneGrace)
 			return
@@ -116,8 +122,10 @@ func (d *download) readInTime(p []byte) (int, error) {
 	if until := d.readUntil.Load(); until != nil && time.Until(*until) < 0 {
 		return 0, errClientLeft
 	}
-	s.lease.watchdog.Arm(d.maxPause, s.lease.socket())
-	defer s.lease.watchdog.Disarm()
+	if !d.hasArrived() {
+		s.lease.watchdog.Arm(d.maxPause, s.lease.socket())
+		defer s.lease.watchdog.Disarm()
+	}
 	if d.givenUp() { // only now, so that a later abort finds the watchdog armed
 		return 0, errAborted
 	}

@@ -3,7 +3,6 @@ package backend
 import (
 	"maps"
 	"net/http"
-	"strings"
 )
 
 // interimWriter is the ResponseWriter of httputil's first pass, which writes only 1xx responses.
@@ -35,20 +34,6 @@ func (w *interimWriter) WriteHeader(status int) {
 		upload.ifAttached(func(*lease) { writeInterim(w.ResponseWriter, status, w.header) })
 	default:
 		writeInterim(w.ResponseWriter, status, w.header)
-	}
-}
-
-var hopByHop = []string{"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Upgrade"}
-
-// dropHopByHop does for a 1xx response what httputil does only for the final one.
-func dropHopByHop(h http.Header) {
-	for _, line := range h["Connection"] {
-		for name := range strings.SplitSeq(line, ",") {
-			h.Del(strings.TrimSpace(name))
-		}
-	}
-	for _, name := range hopByHop {
-		delete(h, name)
 	}
 }
 

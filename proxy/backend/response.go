@@ -80,7 +80,7 @@ func skipRewrite(pr *httputil.ProxyRequest) {
 
 // secondPass has httputil relay the response that the first pass fetched.
 func (res *Response) secondPass(r *http.Request) {
-	res.proxy.Rewrite, res.proxy.ModifyResponse = skipRewrite, nil
+	res.proxy.Rewrite = skipRewrite
 	res.proxy.Transport, res.proxy.BufferPool = fetched{res.sender.response}, &res.download
 	res.proxy.ServeHTTP(&res.writer, r)
 }

@@ -75,7 +75,7 @@ func newRig(t *testing.T, script func(c net.Conn, r *http.Request), adjust ...fu
 	server.Protocols = cleartextHTTP2()
 	server.Protocols.SetHTTP1(true)
 	server.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
-		return wire.WithLifetime(ctx, context.WithValue(t.Context(), connKey{}, c))
+		return wire.WithClient(ctx, &wire.Client{Lifetime: context.WithValue(t.Context(), connKey{}, c)})
 	}
 	go func() { _ = server.Serve(front) }()
 	rig.client = &http.Client{Transport: &http.Transport{DialContext: front.Dial}}

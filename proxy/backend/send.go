@@ -71,19 +71,17 @@ func (p *Pool) Send(w http.ResponseWriter, r *http.Request, req Request) (res *R
 	return nil, s.failure(err)
 }
 
-// fetch is the first of two passes through httputil, which prepares the request,
-// passes on 1xx responses and removes the response's hop-by-hop headers. The pass
-// is stopped there, and Relay makes the second.
+// fetch is the first of two passes through httputil, which prepares the request
+// and passes on 1xx responses. The pass is stopped there, and Relay makes the second.
 func (res *Response) fetch() error {
 	s := &res.sender
 	s.started = time.Now()
 	s.settings = s.pool.settings.Load() // only now, as there may have been a reload during the wait
 	res.proxy = httputil.ReverseProxy{
-		Rewrite:        func(pr *httputil.ProxyRequest) { s.request.rewrite(pr.Out, s.settings) },
-		Transport:      s,
-		ModifyResponse: func(*http.Response) error { return errStopPass },
-		ErrorHandler:   ignoreError,
-		ErrorLog:       discardLog,
+		Rewrite:      func(pr *httputil.ProxyRequest) { s.request.rewrite(pr.Out, s.settings) },
+		Transport:    s,
+		ErrorHandler: ignoreError,
+		ErrorLog:     discardLog,
 	}
 	s.err = errMalformed // stays if httputil refuses to send the request
 	res.proxy.ServeHTTP(&s.request.interim, s.request.in)

@@ -45,18 +45,17 @@ func (s *sender) init(p *Pool, w http.ResponseWriter, r *http.Request, req Reque
 
 func (s *sender) lastTried() *endpoint { return s.tried[len(s.tried)-1] }
 
-// RoundTrip keeps the response's body from httputil, which closes it when the first pass stops.
+// RoundTrip keeps the response from httputil, whose first pass ends here.
 func (s *sender) RoundTrip(out *http.Request) (*http.Response, error) {
 	s.request.upload.attach(&s.lease, s.settings)
 	if asked := out.Header["Upgrade"]; asked != nil {
 		s.upgrade = asked[0]
 	}
 	res, err := s.tryURLs(out)
-	if s.err = s.endWait(err); s.err != nil {
-		return nil, s.err
+	if s.err = s.endWait(err); s.err == nil {
+		s.response, s.body = res, res.Body
 	}
-	s.response, s.body, res.Body = res, res.Body, http.NoBody
-	return res, nil
+	return nil, errStopPass
 }
 
 func (s *sender) tryURLs(out *http.Request) (*http.Response, error) {
@@ -137,12 +136,14 @@ func (s *sender) tryURL(out *http.Request, e *endpoint, signedIn *signIn) (*http
 	default:
 		l.returnTo, maxIdle = &e.idle, freshFor
 	}
-	if l.conn = l.returnTo.Take(maxIdle); l.conn != nil {
+	for l.conn = l.returnTo.Take(maxIdle); l.conn != nil; l.conn = l.returnTo.Take(maxIdle) {
 		res, err := s.sendHTTP1(out, e)
 		if err == nil || !s.mayResend() {
 			return res, err
 		}
-		l.release()
+		if l.release(); !errors.Is(err, http1.ErrStale) {
+			break
+		}
 	}
 	var err error
 	if l.conn, err = e.openHTTP1(context.Background()); err != nil {

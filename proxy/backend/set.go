@@ -3,7 +3,6 @@ package backend
 import (
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"sluice/proxy/backend/spool"
+	"sluice/proxy/wire"
 )
 
 // Set owns the pools. A pool lives as long as its name or one of its URLs stays in
@@ -37,7 +37,7 @@ type shared struct {
 // NewSet returns an empty set.
 func NewSet(log *zap.Logger) *Set {
 	// A backend that breaks off every response must not flood the log, and nor must a full disk.
-	s := &Set{log: sampled(log, time.Second, 50), dial: new(net.Dialer).DialContext}
+	s := &Set{log: sampled(log, time.Second, 50), dial: wire.Dial}
 	diskLog := sampled(log, time.Minute, 1)
 	s.bodies = spool.NewStore(spool.DefaultBounds, func(err error) {
 		diskLog.Warn("cannot buffer a body in a temporary file, so large bodies are streamed", zap.Error(err))

@@ -17,12 +17,11 @@ import (
 type conn struct {
 	net.Conn // wire, or the PROXY protocol on top of it
 	wire     *wire.Conn
-	joiner   *wire.Joiner
+	client   wire.Client
 	next     http.Handler // serves its requests
 	account  *budget.Account
 	open     *connSet
-	lifetime context.Context
-	end      context.CancelFunc
+	end      context.CancelFunc // of client.Lifetime
 
 	buffered bufferedInput
 	isHTTP2  bool
@@ -34,7 +33,7 @@ type conn struct {
 	sawContentLength, sawTransferEncoding atomic.Bool
 }
 
-func (c *conn) Write(p []byte) (int, error) { return c.joiner.Write(p) }
+func (c *conn) Write(p []byte) (int, error) { return c.client.Joiner.Write(p) }
 
 const maxYieldingWrite = 8 << 10
 
@@ -104,7 +103,7 @@ func withConn(ctx context.Context, accepted net.Conn) context.Context {
 	case *tls.Conn:
 		c = accepted.NetConn().(*conn)
 	}
-	return wire.WithLifetime(context.WithValue(wire.WithJoiner(ctx, c.joiner), connKey{}, c), c.lifetime)
+	return wire.WithClient(context.WithValue(ctx, connKey{}, c), &c.client)
 }
 
 func connOf(ctx context.Context) *conn { return ctx.Value(connKey{}).(*conn) }

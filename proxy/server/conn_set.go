@@ -33,7 +33,7 @@ func (s *connSet) drain(ctx context.Context) (err error) {
 	s.mu.Unlock()
 	for _, c := range open {
 		select {
-		case <-c.lifetime.Done():
+		case <-c.client.Lifetime.Done():
 		case <-ctx.Done():
 			err = ctx.Err()
 			_ = c.Close()

@@ -61,7 +61,7 @@ func (u *unsentResponses) check(c *conn) {
 	defer u.mu.Unlock()
 	c.account.Add(memory(-u.removeSent()))
 	switch {
-	case len(u.pending) == 0 || c.lifetime.Err() != nil:
+	case len(u.pending) == 0 || c.client.Lifetime.Err() != nil:
 		u.timer = nil
 	case time.Since(u.pending[0].since) < wire.StallTimeout:
 		u.timer.Reset(unsentCheckInterval)

@@ -13,6 +13,7 @@ import (
 
 	"sluice/proxy/server/budget"
 	"sluice/proxy/server/certs"
+	"sluice/proxy/wire"
 )
 
 const (
@@ -50,13 +51,13 @@ type Server struct {
 
 // Listen binds the addresses. Connections wait until Serve is called.
 func Listen(cfg Config, next http.Handler, log *zap.Logger) (*Server, error) {
-	socket, err := net.Listen("tcp", cfg.Listen)
+	socket, err := wire.Listen(cfg.Listen)
 	if err != nil {
 		return nil, err
 	}
 	var plain net.Listener
 	if cfg.RedirectFrom != "" {
-		if plain, err = net.Listen("tcp", cfg.RedirectFrom); err != nil {
+		if plain, err = wire.Listen(cfg.RedirectFrom); err != nil {
 			_ = socket.Close()
 			return nil, fmt.Errorf("%w: %w", ErrRedirectFrom, err)
 		}

@@ -5,10 +5,13 @@ package wire
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync/atomic"
 	"time"
+
+	"sluice/internal/nonblock"
 )
 
 // StallTimeout is how long a transfer may go without moving a byte.
@@ -19,20 +22,30 @@ const StallTimeout = time.Minute
 // would take a slow reader for a stalled one.
 const writeRetry = 2 * time.Second
 
+// keepAliveAfter is the age at which TCP starts to check that the peer is there. Turning
+// that on takes four system calls, which most connections need not live to pay for.
+const keepAliveAfter = 15 * time.Second
+
 // Conn is a connection whose writes fail with os.ErrDeadlineExceeded when they
 // stall, and which knows when it last moved a byte.
 type Conn struct {
 	net.Conn
+	stream io.ReadWriter // reads and writes Conn
 	opened time.Time
 	// These three are durations. The moments count from opened.
 	moved, writeBy, stall atomic.Int64
 
-	silence silence
+	reads     reads
+	keepAlive *time.Timer // nil unless the connection is TCP
 }
 
-// NewConn takes over the write deadline of c.
+// NewConn takes over the deadlines of c, and its TCP keep-alive, which whoever opens c should leave off.
 func NewConn(c net.Conn) *Conn {
-	conn := &Conn{Conn: c, opened: time.Now()}
+	conn := &Conn{Conn: c, stream: nonblock.Over(c), opened: time.Now()}
+	conn.reads.released.L = &conn.reads.mu
+	if tcp, ok := c.(*net.TCPConn); ok {
+		conn.keepAlive = time.AfterFunc(keepAliveAfter, func() { _ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true}) })
+	}
 	conn.SetStallTimeout(StallTimeout)
 	_ = c.SetWriteDeadline(conn.opened.Add(writeRetry)) // a broken c fails on use
 	return conn
@@ -49,34 +62,10 @@ func (c *Conn) Age() time.Duration { return time.Since(c.opened) }
 
 func (c *Conn) age() int64 { return int64(c.Age()) }
 
-// ExpectSilence sets a function to call once, when a Read has found the socket
-// empty and is about to block. Only the goroutine that reads may call this.
-func (c *Conn) ExpectSilence(waiting func()) {
-	c.silence.waiting = waiting
-	c.silence.init(c.Conn)
-}
-
-// Silent reports whether nothing has arrived since that function was called, even
-// if the blocked Read has not woken yet. It can tell only on Unix, and says true elsewhere.
-func (c *Conn) Silent() bool { return c.silence.kept() }
-
-func (s *silence) announce() {
-	if waiting := s.waiting; waiting != nil {
-		s.waiting = nil
-		waiting()
-	}
-}
-
-func (c *Conn) Read(p []byte) (n int, err error) {
-	if c.silence.waiting != nil {
-		n, err = c.silence.read(c.Conn, p)
-	} else {
-		n, err = c.Conn.Read(p)
-	}
-	if n > 0 {
-		c.moved.Store(c.age())
-	}
-	return n, err
+// Socket returns nil if the connection cannot tell that nothing has arrived, as on Windows.
+func (c *Conn) Socket() *nonblock.Socket {
+	socket, _ := c.stream.(*nonblock.Socket)
+	return socket
 }
 
 // Write renews the socket's deadline only after it has passed, so most writes
@@ -84,7 +73,7 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 func (c *Conn) Write(p []byte) (written int, err error) {
 	blockedSince := int64(-1)
 	for {
-		n, err := c.Conn.Write(p[written:])
+		n, err := c.stream.Write(p[written:])
 		written += n
 		now := c.age()
 		if n > 0 {
@@ -121,6 +110,15 @@ func (c *Conn) SetWriteDeadline(t time.Time) error {
 // SetDeadline sets the read and the write deadline.
 func (c *Conn) SetDeadline(t time.Time) error {
 	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
+}
+
+// Close ends any Read and Write.
+func (c *Conn) Close() error {
+	if c.keepAlive != nil {
+		c.keepAlive.Stop()
+	}
+	defer c.releaseReads()
+	return c.Conn.Close()
 }
 
 // Abort closes the connection so that the peer sees an error, not an end.

@@ -1,9 +1,7 @@
 package wire
 
 import (
-	"context"
 	"io"
-	"net/http"
 	"sync"
 )
 
@@ -51,20 +49,4 @@ func (j *Joiner) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return j.to.Write(p)
-}
-
-type joinerKey struct{}
-
-// WithJoiner marks the requests under ctx as those of the connection that j writes to.
-func WithJoiner(ctx context.Context, j *Joiner) context.Context {
-	return context.WithValue(ctx, joinerKey{}, j)
-}
-
-// JoinerOf returns nil unless r has its connection to itself, and that has a Joiner.
-func JoinerOf(r *http.Request) *Joiner {
-	if r.ProtoMajor != 1 {
-		return nil
-	}
-	j, _ := r.Context().Value(joinerKey{}).(*Joiner)
-	return j
 }

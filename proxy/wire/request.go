@@ -6,19 +6,48 @@ import (
 	"strings"
 )
 
-type lifetimeKey struct{}
+// A Client is the connection that requests come on.
+type Client struct {
+	Conn     *Conn
+	Joiner   *Joiner
+	Lifetime context.Context // done when the connection closes
+}
 
-// WithLifetime marks the requests under ctx as those of one client connection,
-// which is closed when lifetime is done.
-func WithLifetime(ctx, lifetime context.Context) context.Context {
-	return context.WithValue(ctx, lifetimeKey{}, lifetime)
+type clientKey struct{}
+
+// WithClient marks the requests under ctx as those of one connection.
+func WithClient(ctx context.Context, c *Client) context.Context {
+	return context.WithValue(ctx, clientKey{}, c)
+}
+
+// clientOf returns nil for a request that is not marked.
+func clientOf(r *http.Request) *Client {
+	c, _ := r.Context().Value(clientKey{}).(*Client)
+	return c
 }
 
 // Lifetime identifies the connection that r came on, and is done when that
 // closes. An unmarked request counts as a connection of its own.
 func Lifetime(r *http.Request) context.Context {
-	if lifetime, ok := r.Context().Value(lifetimeKey{}).(context.Context); ok {
-		return lifetime
+	if c := clientOf(r); c != nil {
+		return c.Lifetime
+	}
+	return r.Context()
+}
+
+// JoinerOf returns nil unless r is marked, and has its connection to itself.
+func JoinerOf(r *http.Request) *Joiner {
+	if c := clientOf(r); c != nil && r.ProtoMajor == 1 {
+		return c.Joiner
+	}
+	return nil
+}
+
+// WatchHangUp returns r's context, which from now on ends when the client hangs up. Whoever
+// waits on that context must get it here: most requests never wait, so nobody watches for them.
+func WatchHangUp(r *http.Request) context.Context {
+	if c := clientOf(r); c != nil && c.Conn != nil {
+		c.Conn.releaseReads()
 	}
 	return r.Context()
 }

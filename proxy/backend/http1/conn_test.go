@@ -16,14 +16,14 @@ func answer(body string) string {
 	return fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 }
 
-func TestIdleConnectionIsClosedAsSoonAsTheBackendSpeaks(t *testing.T) {
+func TestIdleConnectionIsClosedOnceTheBackendSpeaks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		afterwards := make(chan error, 2)
 		r := newRig(t, func(c net.Conn, _ *http.Request) {
 			say(c, answer("ok"))
 			time.Sleep(time.Second)
 			say(c, "HTTP/1.1 408 Request Timeout\r\n\r\n")
-			_ = c.SetReadDeadline(time.Now().Add(time.Millisecond))
+			_ = c.SetReadDeadline(time.Now().Add(sweepInterval + time.Millisecond))
 			_, err := c.Read(make([]byte, 1))
 			afterwards <- err
 		})

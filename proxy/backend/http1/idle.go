@@ -10,6 +10,9 @@ import (
 // IdleTimeout is how long a connection is kept without a request.
 const IdleTimeout = 30 * time.Second
 
+// sweepInterval is how soon a connection is closed once its backend has hung up.
+const sweepInterval = time.Second
+
 // AnyAge lets Take return a connection however long it has been idle.
 const AnyAge = time.Duration(math.MaxInt64)
 
@@ -42,7 +45,8 @@ func (s *IdleConns) Take(maxIdle time.Duration) *Conn {
 			c.Close()
 			return nil
 		}
-		if (s.MaxAge == 0 || c.socket.Age() <= s.MaxAge) && c.reserve() {
+		if s.MaxAge == 0 || c.socket.Age() <= s.MaxAge {
+			c.descriptor.release()
 			return c
 		}
 		c.Close()
@@ -81,24 +85,24 @@ func (s *IdleConns) push(c *Conn) bool {
 	}
 	s.conns = append(s.conns, c)
 	if s.sweeper == nil {
-		s.sweeper = time.AfterFunc(IdleTimeout, s.sweep)
+		s.sweeper = time.AfterFunc(sweepInterval, s.sweep)
 	}
 	return true
 }
 
-// sweep closes the connections that have been idle for IdleTimeout.
+// sweep closes the connections that have been idle for IdleTimeout, or are stale.
 func (s *IdleConns) sweep() {
 	var expired []*Conn
 	s.mu.Lock()
 	s.conns = slices.DeleteFunc(s.conns, func(c *Conn) bool {
-		if s.closed || c.socket.Quiet() >= IdleTimeout {
+		if s.closed || c.socket.Quiet() >= IdleTimeout || !c.silent() {
 			expired = append(expired, c)
 			return true
 		}
 		return false
 	})
 	if len(s.conns) > 0 {
-		s.sweeper.Reset(IdleTimeout / 6)
+		s.sweeper.Reset(sweepInterval)
 	} else if s.sweeper != nil {
 		s.sweeper.Stop()
 		s.sweeper = nil

@@ -3,7 +3,6 @@ package http1
 import (
 	"errors"
 	"io"
-	"os"
 	"slices"
 
 	"sluice/proxy/backend/copybuf"
@@ -48,11 +47,7 @@ func (t trackedIO) Write(p []byte) (int, error) {
 	if n > 0 {
 		c.current.sent = true
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		c.Abort(ErrStalled)
-	} else if err != nil {
-		c.current.writeFailed = true
-	}
+	c.current.writeErr = err
 	return n, err
 }
 

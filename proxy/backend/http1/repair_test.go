@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -80,13 +81,16 @@ func TestIdleConnectionsTakeSpareDescriptors(t *testing.T) {
 			for _, c := range burst {
 				r.idle.Put(c)
 			}
+			r.idle.mu.Lock()
 			if len(r.idle.conns) != spares {
 				t.Errorf("%d connections are idle", len(r.idle.conns))
 			}
+			r.idle.mu.Unlock()
 		}
 		for _, c := range ends {
 			_ = c.Close()
 		}
+		time.Sleep(sweepInterval)
 		synctest.Wait()
 		for range spares {
 			if _, ok := budget.TakeSpare(ctx); !ok {

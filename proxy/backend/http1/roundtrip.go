@@ -3,9 +3,11 @@ package http1
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
+	"os"
 	"strings"
 	"time"
 )
@@ -17,12 +19,13 @@ const writerGrace = 50 * time.Millisecond
 // progress is how far a connection's current round trip has come. While a goroutine
 // writes the request, the first four fields are its alone.
 type progress struct {
-	sent        bool          // a byte of the request has left
-	sentAll     bool          // all of the request has left
-	writeFailed bool          // so the reading side is bound to fail too
-	colonAt     int           // unless 0, the offset of a colon to leave out of the next write
-	writerDone  chan struct{} // nil unless a goroutine writes the request; closed when it ends
+	sent       bool          // a byte of the request has left
+	sentAll    bool          // all of the request has left
+	writeErr   error         // of the socket, which net/http would hide
+	colonAt    int           // unless 0, the offset of a colon to leave out of the next write
+	writerDone chan struct{} // nil unless a goroutine writes the request; closed when it ends
 
+	begun  bool            // the request has been handed to its writer
 	budget context.Context // nil unless UseBudget was called
 
 	received   int64
@@ -44,50 +47,58 @@ func (c *Conn) RoundTrip(req *http.Request, duplex bool) (*http.Response, error)
 		// field of a URL goes out unencoded. So the colon is cut from its output.
 		req.URL.Scheme, c.current.colonAt = "", len(req.Method+" ")
 	}
-	if duplex {
-		c.current.writerDone = make(chan struct{})
-		go func() {
-			defer close(c.current.writerDone)
-			c.writeRequest(req)
-		}()
-	} else {
-		c.writeRequest(req)
-	}
-	res, err := c.readResponse(req)
+	err := c.sendIfSilent(func() error { return c.startRequest(req, duplex) })
 	if err == nil {
-		return res, nil
+		var res *http.Response
+		if res, err = c.readResponse(req); err == nil {
+			return res, nil
+		}
 	}
 	c.Close()
-	if duplex {
+	if c.current.writerDone != nil {
 		<-c.current.writerDone // req may be sent again
 	}
 	return nil, cmp.Or(c.cause, err)
+}
+
+func (c *Conn) startRequest(req *http.Request, duplex bool) error {
+	if c.current.begun = true; !duplex {
+		return c.writeRequest(req)
+	}
+	c.current.writerDone = make(chan struct{})
+	go func() {
+		defer close(c.current.writerDone)
+		if err := c.writeRequest(req); err != nil {
+			c.Abort(err)
+		}
+	}()
+	return nil
 }
 
 // Sent reports, after RoundTrip has failed, whether any of the request had left.
 func (c *Conn) Sent() bool { return c.current.sent }
 
 // Received reports, after RoundTrip has failed, whether any of a response had come.
-func (c *Conn) Received() bool { return c.current.received > 0 }
+func (c *Conn) Received() bool { return c.current.begun && c.current.received > 0 }
 
-func (c *Conn) writeRequest(req *http.Request) {
+// writeRequest returns an error only if no response is to be expected. One may be after
+// a failed write, because a backend that refuses a request may have answered before it hung up.
+func (c *Conn) writeRequest(req *http.Request) error {
 	err := req.Write(c.writer)
 	if err == nil {
 		err = c.writer.Flush()
 	}
-	c.current.sentAll = err == nil
-	// After a failed write the connection stays open for reading, because a backend
-	// that refuses a request may have answered before it hung up.
-	if err != nil && !c.current.writeFailed {
-		c.Abort(err)
+	switch c.current.sentAll = err == nil; {
+	case errors.Is(c.current.writeErr, os.ErrDeadlineExceeded):
+		return ErrStalled
+	case c.current.writeErr != nil:
+		return nil
 	}
+	return err
 }
 
 // readResponse returns the final response, and hands those before it to the request's trace.
 func (c *Conn) readResponse(req *http.Request) (*http.Response, error) {
-	if err := c.awaitResponse(); err != nil {
-		return nil, err
-	}
 	for {
 		res, err := c.readHead(req)
 		if err != nil {

@@ -1,0 +1,55 @@
+package http1
+
+import "errors"
+
+// ErrStale is the error of a round trip that was not begun, because the backend has hung up
+// or sent something since the last one. Such bytes would pass for the next client's response.
+// HTTP gives no way to tell those that arrive after a request has left.
+var ErrStale = errors.New("the idle connection is no longer usable")
+
+// expectSilence starts the time between two requests. A socket that
+// cannot say whether it is empty needs a goroutine that reads from it.
+func (c *Conn) expectSilence() {
+	if c.socket.Socket() == nil {
+		c.peeked = make(chan error, 1)
+		go func() { c.peeked <- c.awaitByte() }()
+	}
+}
+
+// silent reports whether nothing has arrived on an idle connection.
+func (c *Conn) silent() bool {
+	if socket := c.socket.Socket(); socket != nil {
+		return socket.Empty()
+	}
+	return len(c.peeked) == 0
+}
+
+// sendIfSilent calls send and waits for the response to begin, unless the connection is stale.
+// A read that is about to block proves that nothing is left in TLS or in the socket. Sending
+// from within that read makes the proof cost no system call of its own.
+func (c *Conn) sendIfSilent(send func() error) error {
+	socket := c.socket.Socket()
+	switch {
+	case !c.reused:
+		if err := send(); err != nil {
+			return err
+		}
+		return c.awaitByte()
+	case socket != nil:
+		socket.WhenEmpty(send)
+		if err := c.awaitByte(); c.current.begun {
+			return err
+		}
+	case c.silent():
+		if err := send(); err != nil {
+			return err
+		}
+		return <-c.peeked
+	}
+	return ErrStale
+}
+
+func (c *Conn) awaitByte() error {
+	_, err := c.reader.Peek(1)
+	return err
+}

@@ -1,0 +1,18 @@
+package wire
+
+import (
+	"context"
+	"net"
+)
+
+// Dial opens a socket for NewConn.
+func Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
+}
+
+// Listen binds a TCP address, whose sockets are for NewConn.
+func Listen(address string) (net.Listener, error) {
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false) // it makes each plain connection dearer to accept
+	return config.Listen(context.Background(), "tcp", address)
+}
