@@ -70,7 +70,7 @@ func (d *download) hasArrived() bool {
 
 func (d *download) watchClient() {
 	watchdog := &d.sender.lease.watchdog
-	d.unwatch = context.AfterFunc(wire.WatchHangUp(d.sender.request.in), func() {
+	d.unwatch = context.AfterFunc(d.sender.request.in.Context(), func() {
 		if d.copyTo == nil {
 			watchdog.Shorten(clientGoneGrace)
 			return

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
-
-	"sluice/proxy/wire"
 )
 
 // outgoing is a client's request in the form that a backend gets it.
@@ -65,7 +63,7 @@ func (o *outgoing) wellFormed() bool {
 // waitContext returns the client's context, which endWait can cancel too.
 func (o *outgoing) waitContext() context.Context {
 	if o.waiting == nil {
-		o.waiting, o.endWait = context.WithCancelCause(wire.WatchHangUp(o.in))
+		o.waiting, o.endWait = context.WithCancelCause(o.in.Context())
 	}
 	return o.waiting
 }

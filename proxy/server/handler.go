@@ -49,8 +49,6 @@ func serveHTTP1(c *conn, w http.ResponseWriter, r *http.Request) {
 		body := newRequestBody(w, r.Body, c.wire)
 		defer body.stopReading()
 		r = withBody(r, body)
-	} else if r.Header["Upgrade"] == nil {
-		c.wire.HoldReads()
 	}
 	c.next.ServeHTTP(w, r)
 }

@@ -51,9 +51,6 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	b.watchdog.Arm(wire.StallTimeout, b.socket)
 	n, err := b.ReadCloser.Read(p)
 	b.watchdog.Disarm()
-	if err == io.EOF && b.socket != nil {
-		b.socket.HoldReads()
-	}
 	b.complete.Store(err == io.EOF)
 	return n, err
 }

@@ -238,7 +238,7 @@ func TestOldDeadlinesDoNotCutABusyConnection(t *testing.T) {
 func TestHangingUpIsNoticed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		network, expectEnd := transfer(t, func(_ http.ResponseWriter, r *http.Request) error {
-			<-wire.WatchHangUp(r).Done()
+			<-r.Context().Done()
 			return r.Context().Err()
 		})
 		_ = send(t, network, "GET / HTTP/1.1\r\nHost: x\r\n\r\n").Close()

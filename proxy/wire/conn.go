@@ -35,14 +35,12 @@ type Conn struct {
 	// These three are durations. The moments count from opened.
 	moved, writeBy, stall atomic.Int64
 
-	reads     reads
 	keepAlive *time.Timer // nil unless the connection is TCP
 }
 
-// NewConn takes over the deadlines of c, and its TCP keep-alive, which whoever opens c should leave off.
+// NewConn takes over the write deadline of c, and its TCP keep-alive, which whoever opens c should leave off.
 func NewConn(c net.Conn) *Conn {
 	conn := &Conn{Conn: c, stream: nonblock.Over(c), opened: time.Now()}
-	conn.reads.released.L = &conn.reads.mu
 	if tcp, ok := c.(*net.TCPConn); ok {
 		conn.keepAlive = time.AfterFunc(keepAliveAfter, func() { _ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true}) })
 	}
@@ -66,6 +64,14 @@ func (c *Conn) age() int64 { return int64(c.Age()) }
 func (c *Conn) Socket() *nonblock.Socket {
 	socket, _ := c.stream.(*nonblock.Socket)
 	return socket
+}
+
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.stream.Read(p)
+	if n > 0 {
+		c.moved.Store(c.age())
+	}
+	return n, err
 }
 
 // Write renews the socket's deadline only after it has passed, so most writes
@@ -117,7 +123,6 @@ func (c *Conn) Close() error {
 	if c.keepAlive != nil {
 		c.keepAlive.Stop()
 	}
-	defer c.releaseReads()
 	return c.Conn.Close()
 }
 

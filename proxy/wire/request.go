@@ -8,7 +8,6 @@ import (
 
 // A Client is the connection that requests come on.
 type Client struct {
-	Conn     *Conn
 	Joiner   *Joiner
 	Lifetime context.Context // done when the connection closes
 }
@@ -41,15 +40,6 @@ func JoinerOf(r *http.Request) *Joiner {
 		return c.Joiner
 	}
 	return nil
-}
-
-// WatchHangUp returns r's context, which from now on ends when the client hangs up. Whoever
-// waits on that context must get it here: most requests never wait, so nobody watches for them.
-func WatchHangUp(r *http.Request) context.Context {
-	if c := clientOf(r); c != nil && c.Conn != nil {
-		c.Conn.releaseReads()
-	}
-	return r.Context()
 }
 
 // IsGRPC reports whether r is a gRPC call, which may rightly be silent for
