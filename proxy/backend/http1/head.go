@@ -5,7 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 )
+
+const usualHeadSize = 4 << 10
+
+// headSpace is not on the stack, which would then have to grow for each new client connection.
+var headSpace = sync.Pool{New: func() any { return new([usualHeadSize]byte) }}
 
 // readHead has net/http parse the next status line and headers, after any repairs.
 func (c *Conn) readHead(req *http.Request) (*http.Response, error) {
@@ -28,7 +34,8 @@ func (c *Conn) readHead(req *http.Request) (*http.Response, error) {
 // repairHead leaves the reader at the start of a repaired head. Most heads arrive
 // whole and need no repair, and then nothing is allocated or moved.
 func (c *Conn) repairHead() (findings, error) {
-	var space [1024]byte
+	space := headSpace.Get().(*[usualHeadSize]byte)
+	defer headSpace.Put(space)
 	head := c.buffered()[:headSize(c.buffered())]
 	if len(head) > 0 {
 		if repaired, found, err := appendRepaired(space[:0], head); err != nil || bytes.Equal(repaired, head) {
