@@ -56,7 +56,7 @@ func (d *download) begin(s *sender, header http.Header, endless bool) io.ReadClo
 	}
 	if s.body == http.NoBody {
 		d.finish()
-	} else if !d.hasArrived() {
+	} else if !d.hasArrived() && !d.seemsToHaveArrived() {
 		d.watchClient()
 	}
 	return d
@@ -66,6 +66,12 @@ func (d *download) begin(s *sender, header http.Header, endless bool) io.ReadClo
 func (d *download) hasArrived() bool {
 	conn := d.sender.lease.conn
 	return conn != nil && d.size >= 0 && int64(conn.Buffered()) >= d.size-d.usage.BodySize
+}
+
+// seemsToHaveArrived is hasArrived for a chunked body, whose content could mislead it.
+func (d *download) seemsToHaveArrived() bool {
+	conn := d.sender.lease.conn
+	return conn != nil && d.size < 0 && d.sender.response.Trailer == nil && conn.LastChunkBuffered()
 }
 
 func (d *download) watchClient() {

@@ -51,18 +51,24 @@ func (res *Response) Relay() {
 	}
 }
 
-// relayBody spares an HTTP/1 body of known length the second pass. It has no trailers,
-// and relayWriter flushes it, so httputil would only copy it.
+// relayBody spares the second pass an HTTP/1 body that has a known length or is all there.
+// relayWriter flushes it, so httputil would only copy it.
 func (res *Response) relayBody() {
-	if res.download.size < 0 || res.endless || res.sender.response.ProtoMajor != 1 {
+	d, from := &res.download, res.sender.response
+	res.writer.flushes = d.size >= 0 || d.seemsToHaveArrived()
+	if !res.writer.flushes || res.endless || from.ProtoMajor != 1 {
 		res.secondPass(emptyRequest)
 		return
 	}
-	defer res.download.Close()
-	buffer := res.download.Get()
-	defer res.download.Put(buffer)
+	defer d.Close()
+	buffer := d.Get()
+	defer d.Put(buffer)
 	res.writer.WriteHeader(res.Status)
-	_, _ = io.CopyBuffer(&res.writer, &res.download, buffer) // both ends record their failures
+	if _, err := io.CopyBuffer(&res.writer, d, buffer); err == nil { // both ends record their failures
+		for name, values := range from.Trailer {
+			res.Header[http.TrailerPrefix+name] = values
+		}
+	}
 }
 
 // The second pass sends no request, so it starts from the one that costs httputil

@@ -17,6 +17,7 @@ type relayWriter struct {
 	request  *http.Request
 	download *download
 	abort    *abortState
+	flushes  bool // false if httputil does, which is for a body of unknown length
 	failed   bool // a write to the client did
 	begun    bool // a piece has been written
 	hijacked bool
@@ -29,15 +30,14 @@ const (
 	maxJoined = 64 << 10
 )
 
-// Write passes on each piece as it comes. httputil does that only for a body of
-// unknown length.
+// Write passes on each piece as it comes.
 func (w *relayWriter) Write(p []byte) (n int, err error) {
 	if joiner, buffer := w.joinerFor(len(p)); buffer != nil {
 		defer copybuf.Put(buffer)
 		joiner.Hold(buffer)
 		n, err = w.ResponseWriter.Write(p)
 		err = errors.Join(err, http.NewResponseController(w.ResponseWriter).Flush(), joiner.Release())
-	} else if n, err = w.ResponseWriter.Write(p); err == nil && w.download.size >= 0 {
+	} else if n, err = w.ResponseWriter.Write(p); err == nil && w.flushes {
 		err = w.FlushError()
 	}
 	w.begun, w.failed = true, err != nil

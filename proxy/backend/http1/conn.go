@@ -4,6 +4,8 @@
 package http1
 
 import (
+	"bufio"
+	"bytes"
 	"net"
 	"sync"
 
@@ -15,11 +17,13 @@ const Protocol = "http/1.1"
 
 // Conn is one connection to a backend, which one request at a time reserves.
 type Conn struct {
-	transport net.Conn // socket, or TLS on top of it
-	socket    *wire.Conn
-	*buffers
-	current    progress
-	descriptor idleDescriptor
+	transport      net.Conn // socket, or TLS on top of it
+	socket         *wire.Conn
+	reader         *bufio.Reader
+	hasLargeReader bool
+	writer         *bufio.Writer // nil until a request is streamed
+	current        progress
+	descriptor     idleDescriptor
 
 	reused bool
 	// peeked is nil unless another goroutine waits for the next byte, and then gets the outcome.
@@ -34,7 +38,8 @@ type Conn struct {
 // connection is reserved for the caller's first request.
 func NewConn(transport net.Conn, socket *wire.Conn) *Conn {
 	c := &Conn{transport: transport, socket: socket, closed: make(chan struct{})}
-	c.buffers = takeBuffers(trackedIO{c})
+	c.reader = takeReader(trackedIO{c})
+	c.hasLargeReader = c.reader.Size() == largeReader
 	return c
 }
 
@@ -49,16 +54,19 @@ func (c *Conn) endRoundTrip() bool {
 }
 
 // discard closes a connection that its request is done with. If no goroutine can
-// still use its buffers, they serve the next connection.
+// still use its reader, that serves the next connection.
 func (c *Conn) discard() {
 	c.Close()
-	if c.current.bodyRead && c.current.writerDone == nil {
-		c.recycleBuffers()
+	if c.current.bodyRead {
+		c.recycleReader()
 	}
 }
 
 // Buffered returns how many bytes of the response can be read without a wait.
 func (c *Conn) Buffered() int { return c.reader.Buffered() }
+
+// LastChunkBuffered reports whether those bytes end as a chunked body without trailers does.
+func (c *Conn) LastChunkBuffered() bool { return bytes.HasSuffix(c.buffered(), []byte("\n0\r\n\r\n")) }
 
 // Socket returns the connection beneath any TLS.
 func (c *Conn) Socket() *wire.Conn { return c.socket }
@@ -80,7 +88,7 @@ func (c *Conn) Abort(cause error) {
 		c.cause = cause
 		close(c.closed)
 		_ = c.transport.Close()
-		c.uncountBuffers()
+		c.uncountReader()
 	})
 	c.descriptor.release()
 }

@@ -3,11 +3,9 @@ package http1
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
-	"os"
 	"strings"
 	"time"
 )
@@ -47,7 +45,7 @@ func (c *Conn) RoundTrip(req *http.Request, duplex bool) (*http.Response, error)
 		// field of a URL goes out unencoded. So the colon is cut from its output.
 		req.URL.Scheme, c.current.colonAt = "", len(req.Method+" ")
 	}
-	err := c.sendIfSilent(func() error { return c.startRequest(req, duplex) })
+	err := c.sendRequest(req, duplex)
 	if err == nil {
 		var res *http.Response
 		if res, err = c.readResponse(req); err == nil {
@@ -61,41 +59,11 @@ func (c *Conn) RoundTrip(req *http.Request, duplex bool) (*http.Response, error)
 	return nil, cmp.Or(c.cause, err)
 }
 
-func (c *Conn) startRequest(req *http.Request, duplex bool) error {
-	if c.current.begun = true; !duplex {
-		return c.writeRequest(req)
-	}
-	c.current.writerDone = make(chan struct{})
-	go func() {
-		defer close(c.current.writerDone)
-		if err := c.writeRequest(req); err != nil {
-			c.Abort(err)
-		}
-	}()
-	return nil
-}
-
 // Sent reports, after RoundTrip has failed, whether any of the request had left.
 func (c *Conn) Sent() bool { return c.current.sent }
 
 // Received reports, after RoundTrip has failed, whether any of a response had come.
 func (c *Conn) Received() bool { return c.current.begun && c.current.received > 0 }
-
-// writeRequest returns an error only if no response is to be expected. One may be after
-// a failed write, because a backend that refuses a request may have answered before it hung up.
-func (c *Conn) writeRequest(req *http.Request) error {
-	err := req.Write(c.writer)
-	if err == nil {
-		err = c.writer.Flush()
-	}
-	switch c.current.sentAll = err == nil; {
-	case errors.Is(c.current.writeErr, os.ErrDeadlineExceeded):
-		return ErrStalled
-	case c.current.writeErr != nil:
-		return nil
-	}
-	return err
-}
 
 // readResponse returns the final response, and hands those before it to the request's trace.
 func (c *Conn) readResponse(req *http.Request) (*http.Response, error) {
