@@ -5,9 +5,9 @@ import (
 	"net"
 )
 
-// Dial opens a socket for NewConn.
+// Dial opens a socket for NewConn, on which this side will speak first.
 func Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
+	return (&net.Dialer{KeepAlive: -1, Control: joinAckToRequest}).DialContext(ctx, network, address)
 }
 
 // Listen binds a TCP address, whose sockets are for NewConn.
