@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -35,19 +34,11 @@ type conn struct {
 
 func (c *conn) Write(p []byte) (int, error) { return c.client.Joiner.Write(p) }
 
-const maxYieldingWrite = 8 << 10
-
 // yieldingWriter writes to the socket.
 type yieldingWriter struct{ conn *conn }
 
-// Write first yields to the other goroutines that are ready, so that a busy process
-// makes its writes in a row. That keeps the kernel's code in the CPU's cache, and
-// measured 10% more requests a second. An idle process has nothing to wait for.
-// A large write goes at once, while its own bytes are still in that cache.
 func (w yieldingWriter) Write(p []byte) (int, error) {
-	if len(p) <= maxYieldingWrite {
-		runtime.Gosched()
-	}
+	wire.YieldBeforeWrite(len(p))
 	return w.conn.Conn.Write(p)
 }
 

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"os"
 	"sync"
+
+	"sluice/proxy/wire"
 )
 
 var requestTexts = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -26,6 +28,7 @@ func (c *Conn) sendRequest(req *http.Request, duplex bool) error {
 	if err := req.Write(text); err != nil {
 		return err
 	}
+	wire.YieldBeforeWrite(text.Len())
 	return c.sendIfSilent(func() error {
 		defer requestTexts.Put(text)
 		c.current.begun = true
