@@ -61,7 +61,7 @@ func (wr *Writer) Write(w http.ResponseWriter, r *http.Request, a *Answer, m *po
 		h["Content-Length"] = []string{strconv.Itoa(len(body))} // or net/http would send so long a body in chunks
 	}
 	w.WriteHeader(a.Status)
-	n, _ := w.Write(body) // it fails only for a client that has left
+	n, _ := wire.WriteJoined(w, r, body) // it fails only for a client that has left
 	return int64(n)
 }
 

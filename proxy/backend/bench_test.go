@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"sluice/proxy/backend/copybuf"
+	"sluice/proxy/wire/copybuf"
 )
 
 // cannedBackend answers each bodyless request, and allocates nothing doing so.

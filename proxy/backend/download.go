@@ -11,10 +11,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"sluice/proxy/backend/copybuf"
 	"sluice/proxy/backend/http1"
 	"sluice/proxy/backend/spool"
 	"sluice/proxy/wire"
+	"sluice/proxy/wire/copybuf"
 )
 
 // clientGoneGrace is how long a response may pause once its client seems gone.

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"sluice/proxy/backend/copybuf"
 	"sluice/proxy/backend/slow"
 	"sluice/proxy/backend/spool"
+	"sluice/proxy/wire/copybuf"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"sluice/proxy/backend/copybuf"
 	"sluice/proxy/wire"
+	"sluice/proxy/wire/copybuf"
 )
 
 // readOnFor is how long a body that is being copied is still read after its client has gone.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"sync/atomic"
 
-	"sluice/proxy/backend/copybuf"
 	"sluice/proxy/backend/spool"
+	"sluice/proxy/wire/copybuf"
 )
 
 const (

@@ -2,12 +2,10 @@ package backend
 
 import (
 	"bufio"
-	"errors"
 	"io"
 	"net"
 	"net/http"
 
-	"sluice/proxy/backend/copybuf"
 	"sluice/proxy/wire"
 )
 
@@ -23,36 +21,19 @@ type relayWriter struct {
 	hijacked bool
 }
 
-// net/http sends a piece of up to minJoined bytes in one write by itself, with usual
-// headers. Beyond maxJoined, copying costs more than the writes that it saves.
-const (
-	minJoined = 3 << 10
-	maxJoined = 64 << 10
-)
-
-// Write passes on each piece as it comes.
+// Write passes on each piece as it comes. Only the first is joined with what precedes it: it is
+// often the whole page, and later ones are likelier to wait for a slow client.
 func (w *relayWriter) Write(p []byte) (n int, err error) {
-	if joiner, buffer := w.joinerFor(len(p)); buffer != nil {
-		defer copybuf.Put(buffer)
-		joiner.Hold(buffer)
+	if w.begun {
 		n, err = w.ResponseWriter.Write(p)
-		err = errors.Join(err, http.NewResponseController(w.ResponseWriter).Flush(), joiner.Release())
-	} else if n, err = w.ResponseWriter.Write(p); err == nil && w.flushes {
+	} else {
+		n, err = wire.WriteJoined(w.ResponseWriter, w.request, p)
+	}
+	if err == nil && w.flushes {
 		err = w.FlushError()
 	}
 	w.begun, w.failed = true, err != nil
 	return n, err
-}
-
-// joinerFor returns no buffer if a piece is to be written as net/http does. Only the first
-// is joined: it is often the whole page, and later ones are likelier to wait for a slow client.
-func (w *relayWriter) joinerFor(size int) (joiner *wire.Joiner, buffer []byte) {
-	if !w.begun && size > minJoined && size <= maxJoined {
-		if joiner = wire.JoinerOf(w.request); joiner != nil {
-			buffer = copybuf.Large()
-		}
-	}
-	return joiner, buffer
 }
 
 // FlushError leaves the last piece for net/http to send with the response's end.

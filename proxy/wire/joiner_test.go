@@ -24,9 +24,9 @@ func TestJoinerKeepsOrderAndJoinsWhatFits(t *testing.T) {
 	}
 	write("alone")
 	for _, texts := range [][]string{{"head", "body"}, {"head", "a long body", "end"}, {}} {
-		j.Hold(make([]byte, 8))
+		j.hold(make([]byte, 8))
 		write(texts...)
-		if err := j.Release(); err != nil {
+		if err := j.release(); err != nil {
 			t.Fatal(err)
 		}
 	}

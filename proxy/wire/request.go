@@ -34,14 +34,6 @@ func Lifetime(r *http.Request) context.Context {
 	return r.Context()
 }
 
-// JoinerOf returns nil unless r is marked, and has its connection to itself.
-func JoinerOf(r *http.Request) *Joiner {
-	if c := clientOf(r); c != nil && r.ProtoMajor == 1 {
-		return c.Joiner
-	}
-	return nil
-}
-
 // IsGRPC reports whether r is a gRPC call, which may rightly be silent for
 // long in either direction. gRPC-Web is ordinary HTTP.
 func IsGRPC(r *http.Request) bool {

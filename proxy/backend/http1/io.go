@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"sluice/proxy/backend/copybuf"
+	"sluice/proxy/wire/copybuf"
 )
 
 // MaxHeaderBytes bounds the headers of a response, with those of its 1xx responses.

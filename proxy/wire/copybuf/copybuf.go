@@ -23,23 +23,15 @@ var (
 // Get returns a buffer for copying a body of the given size, if known.
 func Get(size int64) []byte {
 	if size > smallBuffer {
-		if b := Large(); b != nil {
-			return b
+		if largeInUse.Add(1) <= maxLargeBuffers {
+			return largeBuffers.Get().(*[largeBuffer]byte)[:]
 		}
+		largeInUse.Add(-1)
 	}
 	return smallBuffers.Get().(*[smallBuffer]byte)[:]
 }
 
-// Large returns a large buffer, or nil if all are out.
-func Large() []byte {
-	if largeInUse.Add(1) <= maxLargeBuffers {
-		return largeBuffers.Get().(*[largeBuffer]byte)[:]
-	}
-	largeInUse.Add(-1)
-	return nil
-}
-
-// Put takes back a buffer from Get or Large. The caller must keep no reference to it.
+// Put takes back a buffer from Get. The caller must keep no reference to it.
 func Put(b []byte) {
 	if len(b) == largeBuffer {
 		largeInUse.Add(-1)
