@@ -271,3 +271,26 @@ func TestOnlyWebSocketsAreTunnelled(t *testing.T) {
 		client.expectStatus(502)
 	}
 }
+
+func TestChunkThatEndsLikeABodyIsStillStreamed(t *testing.T) {
+	t.Parallel()
+	s, b := startWithSocketBackend(t, "")
+	client := askAs(t, s, 1)
+	backend := b.accept().expectHead(askedBy(1)).say("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nff\r\nhalf\r\n0\r\n\r\n")
+	client.expectHead("HTTP/1.1 200 OK | Transfer-Encoding: chunked")
+	_ = client.Close()
+	backend.expectEnd("")
+}
+
+func TestChunkedBodyThatComesWithItsHeadersKeepsItsTrailers(t *testing.T) {
+	t.Parallel()
+	s, b := startWithSocketBackend(t, "")
+	const head = "HTTP/1.1 200 OK\r\nConnection: keep-alive, Hop\r\nHop: 1\r\nKeep-Alive: timeout=5\r\nTransfer-Encoding: chunked\r\n\r\n"
+	client := askAs(t, s, 1)
+	backend := b.accept()
+	for _, body := range []string{"0\r\n\r\n", "2\r\nok\r\n0\r\n\r\n", "2\r\nok\r\n0\r\nSum: 0\r\n\r\n"} {
+		backend.head()
+		backend.say(head + body)
+		client.expectHead("HTTP/1.1 200 OK | Transfer-Encoding: chunked").expect(body).get("/")
+	}
+}

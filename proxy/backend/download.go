@@ -30,6 +30,7 @@ type download struct {
 	unwatch  func() bool   // nil unless the client is being watched
 	drain    drain
 
+	cameWhole bool        // the body came with the headers, and has no trailers
 	complete  atomic.Bool // the backend has sent all of the body
 	relayed   bool        // and httputil has taken it
 	err       error       // why there is no more to read from the backend
@@ -56,7 +57,7 @@ func (d *download) begin(s *sender, header http.Header, endless bool) io.ReadClo
 	}
 	if s.body == http.NoBody {
 		d.finish()
-	} else if !d.hasArrived() && !d.seemsToHaveArrived() {
+	} else if d.cameWhole = d.hasArrived() || d.chunksHaveArrived(); !d.cameWhole {
 		d.watchClient()
 	}
 	return d
@@ -68,10 +69,10 @@ func (d *download) hasArrived() bool {
 	return conn != nil && d.size >= 0 && int64(conn.Buffered()) >= d.size-d.usage.BodySize
 }
 
-// seemsToHaveArrived is hasArrived for a chunked body, whose content could mislead it.
-func (d *download) seemsToHaveArrived() bool {
-	conn := d.sender.lease.conn
-	return conn != nil && d.size < 0 && d.sender.response.Trailer == nil && conn.LastChunkBuffered()
+// chunksHaveArrived is hasArrived for an unread chunked body. It is false if trailers are announced or follow.
+func (d *download) chunksHaveArrived() bool {
+	conn, from := d.sender.lease.conn, d.sender.response
+	return conn != nil && len(from.TransferEncoding) > 0 && from.Trailer == nil && conn.AllChunksBuffered()
 }
 
 func (d *download) watchClient() {

@@ -52,10 +52,10 @@ func (res *Response) Relay() {
 }
 
 // relayBody spares the second pass an HTTP/1 body that has a known length or is all there.
-// relayWriter flushes it, so httputil would only copy it.
+// It has no trailers, and relayWriter flushes it, so httputil would only copy it.
 func (res *Response) relayBody() {
 	d, from := &res.download, res.sender.response
-	res.writer.flushes = d.size >= 0 || d.seemsToHaveArrived()
+	res.writer.flushes = d.size >= 0 || d.cameWhole
 	if !res.writer.flushes || res.endless || from.ProtoMajor != 1 {
 		res.secondPass(emptyRequest)
 		return
@@ -64,11 +64,7 @@ func (res *Response) relayBody() {
 	buffer := d.Get()
 	defer d.Put(buffer)
 	res.writer.WriteHeader(res.Status)
-	if _, err := io.CopyBuffer(&res.writer, d, buffer); err == nil { // both ends record their failures
-		for name, values := range from.Trailer {
-			res.Header[http.TrailerPrefix+name] = values
-		}
-	}
+	_, _ = io.CopyBuffer(&res.writer, d, buffer) // both ends record their failures
 }
 
 // The second pass sends no request, so it starts from the one that costs httputil

@@ -35,6 +35,7 @@ func say(c net.Conn, text string) { _, _ = io.WriteString(c, text) }
 // rig is a pool between a client and a scripted backend, all in memory.
 type rig struct {
 	set     *Set
+	pool    *Pool
 	front   *wiretest.Listener
 	client  *http.Client
 	failure chan *Failure
@@ -66,8 +67,9 @@ func newRig(t *testing.T, script func(c net.Conn, r *http.Request), adjust ...fu
 	if err != nil {
 		t.Fatal(err)
 	}
+	rig.pool = pools["app"]
 	server := &http.Server{ReadHeaderTimeout: time.Hour, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if f := forward(pools["app"], w, r); f != nil {
+		if f := forward(rig.pool, w, r); f != nil {
 			rig.failure <- f
 			w.WriteHeader(f.Status)
 		}

@@ -5,7 +5,6 @@ package http1
 
 import (
 	"bufio"
-	"bytes"
 	"net"
 	"sync"
 
@@ -49,8 +48,7 @@ func (c *Conn) endRoundTrip() bool {
 		return false
 	}
 	c.current, c.reused = progress{}, true
-	c.expectSilence()
-	return true
+	return c.expectSilence()
 }
 
 // discard closes a connection that its request is done with. If no goroutine can
@@ -65,8 +63,9 @@ func (c *Conn) discard() {
 // Buffered returns how many bytes of the response can be read without a wait.
 func (c *Conn) Buffered() int { return c.reader.Buffered() }
 
-// LastChunkBuffered reports whether those bytes end as a chunked body without trailers does.
-func (c *Conn) LastChunkBuffered() bool { return bytes.HasSuffix(c.buffered(), []byte("\n0\r\n\r\n")) }
+// AllChunksBuffered reports whether those bytes are a whole chunked body without trailers.
+// It may be called only before the body is read.
+func (c *Conn) AllChunksBuffered() bool { return isWholeChunkedBody(c.buffered()) }
 
 // Socket returns the connection beneath any TLS.
 func (c *Conn) Socket() *wire.Conn { return c.socket }
