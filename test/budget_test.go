@@ -50,7 +50,40 @@ func TestFloodCannotExhaustMemory(t *testing.T) {
 				t.Errorf("the process took %d MB", s.peakMB())
 			}
 			release()
-			harness.Eventually(t, "the budget to be empty", func() bool { return s.metric("sluice_connection_memory_bytes") == 0 })
+			harness.Eventually(t, "the budget to be empty", func() bool {
+				s.backend.CloseClientConnections() // within the budget, a request outlasts its client
+				return s.metric("sluice_connection_memory_bytes") == 0
+			})
+		})
+	}
+}
+
+func TestRequestsThatABackendNeverAnswersCannotKeepTheBudget(t *testing.T) {
+	t.Parallel()
+	const wait = "GET /wait HTTP/1.1\r\nHost: x\r\n\r\n"
+	for name, hold := range map[string]func(net.Conn){
+		"HTTP/1":                sending(wait),
+		"HTTP/1, and a hang-up": func(c net.Conn) { sending(wait)(c); _ = c.(*net.TCPConn).CloseWrite() },
+		"HTTP/2, and a hang-up": func(c net.Conn) { sending(http2Requests("/wait", 3))(c); _ = c.(*net.TCPConn).CloseWrite() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startFloodSite(t, "connection_memory: 4MiB", false)
+			const sent = 300 // ten times what the budget holds
+			for i := range sent {
+				flood(t, s.Addr, 1, func(int) string { return thousandAddresses(i) }, hold)
+			}
+			harness.Eventually(t, "evicted requests to end", func() bool {
+				askFrom("127.2.0.1", s.Addr, false, "", "/small")
+				return s.metric("sluice_connection_memory_bytes") <= 4<<20
+			})
+			for range 50 {
+				if status := askFrom("127.2.0.1", s.Addr, false, "", "/small"); status != 200 {
+					t.Fatalf("a visitor got %d", status)
+				}
+			}
+			if strings.Contains(s.Logs(), "backend failed") {
+				t.Error("an eviction was blamed on the backend")
+			}
 		})
 	}
 }
@@ -86,7 +119,7 @@ func TestFloodOfTheAdminListenerHarmsNobody(t *testing.T) {
 
 func TestHonestConnectionsFromOneAddressAreAllServed(t *testing.T) {
 	t.Parallel()
-	s := startFloodSite(t, "", false)
+	s := startFloodSite(t, "connection_memory: 512MiB", false)
 	n := byFloodSize(200, 15_000)
 	conns := make(chan net.Conn, n)
 	flood(t, s.Addr, n, oneAddress, func(c net.Conn) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -38,19 +39,20 @@ type floodSite struct {
 	t       *testing.T
 	secure  bool
 	allowed int
+	backend *httptest.Server
 }
 
 func startFloodSite(t *testing.T, settings string, secure bool, opts ...harness.Option) floodSite {
-	id, allowed := newIdentity(t, "x"), byFloodSize(20, 1000)
+	id, allowed, backend := newIdentity(t, "x"), byFloodSize(20, 1000), newFloodBackend(t)
 	if secure {
 		settings += "\ntls: {cert_file: cert.pem, key_file: key.pem}"
 	}
 	config := harness.RedisYAML("single", redistest.Start(t).URL()) + settings + fmt.Sprintf(`
 admin: {listen: "127.0.0.1:0"}
 limits: [{name: visits, rate: %d/24h, algorithm: sliding_window}]
-routes: [{path: /visit, backend: %[2]q, limits: [visits]}, {backend: %[2]q}]`, allowed, newFloodBackend(t))
+routes: [{path: /visit, backend: %[2]q, limits: [visits]}, {backend: %[2]q}]`, allowed, backend.URL)
 	s := harness.Start(t, config, append(opts, harness.Env("GOMEMLIMIT=1GiB"), harness.File("cert.pem", id.certPEM), harness.File("key.pem", id.keyPEM))...)
-	return floodSite{s, t, secure, allowed}
+	return floodSite{s, t, secure, allowed, backend}
 }
 
 // fewDescriptors starts Sluice after `ulimit -n 1024`. Call it before t.Parallel:

@@ -13,11 +13,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
+	"golang.org/x/sys/unix"
 
 	"sluice/test/child"
 )
@@ -108,7 +110,7 @@ func unfinishedClientHello() string {
 }
 
 // newFloodBackend serves the paths that the holdings ask for.
-func newFloodBackend(t *testing.T) string {
+func newFloodBackend(t *testing.T) *httptest.Server {
 	large := make([]byte, 200_000)
 	b := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
@@ -130,7 +132,7 @@ func newFloodBackend(t *testing.T) string {
 		}
 	}))
 	t.Cleanup(b.Close)
-	return b.URL
+	return b
 }
 
 // Linux gives the whole of 127.0.0.0/8 to loopback.
@@ -139,6 +141,9 @@ func thousandAddresses(i int) string { return fmt.Sprintf("127.1.%d.%d", i%1000/
 
 func dialFrom(source, addr string) (net.Conn, error) {
 	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(source)}, Timeout: child.Patience}
+	dialer.Control = func(_, _ string, c syscall.RawConn) error { // or the search for a free port slows a large flood
+		return c.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1) })
+	}
 	c, err := dialer.Dial("tcp", addr)
 	if err == nil {
 		_ = c.(*net.TCPConn).SetLinger(0) // so that closing it frees the port at once

@@ -50,8 +50,8 @@ func retune(current int) int {
 // collectorPercent lets the heap grow by the headroom or, if that is more, by what
 // a collection has to scan: the bytes that hold pointers, and the roots. A large
 // store of buckets holds none, so it costs little to collect it after it has
-// grown by half, where the default lets it double.
+// grown by a quarter, where the default lets it double.
 func collectorPercent(live, withPointers, roots int64) int {
-	growth := max(headroom, min(withPointers, live)+roots, live/2)
+	growth := max(headroom, min(withPointers, live)+roots, live/4)
 	return int(min(100*growth/max(live+roots, 1), 100*headroom/runtimeFloor))
 }

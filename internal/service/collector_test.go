@@ -19,7 +19,7 @@ func TestCollectorPercent(t *testing.T) {
 		{"a tiny heap gets the headroom and no more", 1 * mb, 1 * mb, 0, 1200},
 		{"a small heap grows by the headroom", 16 * mb, 8 * mb, 0, 300},
 		{"so does one with many keys", 40 * mb, 10 * mb, 0, 120},
-		{"a large heap of buckets grows by half", 110 * mb, 5 * mb, 0, 50},
+		{"a large heap of buckets grows by a quarter", 400 * mb, 5 * mb, 0, 25},
 		{"a large heap of pointers doubles", 100 * mb, 100 * mb, 20 * mb, 100},
 	} {
 		if got := collectorPercent(c.live, c.withPointers, c.roots); got != c.want {

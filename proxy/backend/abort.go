@@ -85,7 +85,7 @@ func (a *abortState) finish() error {
 func (s *sender) abort(cause error) {
 	a := &s.request.abort
 	a.setCause(cause)
-	s.lease.interruptFromNowOn()
+	s.lease.watchdog.Expire()
 	wake := s.request.interruptClient()
 	s.slot.release()
 	if wake != nil {

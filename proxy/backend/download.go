@@ -144,7 +144,7 @@ func (d *download) givenUp() bool { return d.abandoned.Load() || d.sender.reques
 func (d *download) noteBreak(err error) {
 	s := d.sender
 	d.usage.Time, d.err = d.backendTime(), err
-	if s.request.in.Context().Err() != nil || d.givenUp() || errors.Is(err, errClientLeft) {
+	if s.request.in.Context().Err() != nil || d.givenUp() || s.lease.evicted() || errors.Is(err, errClientLeft) {
 		return
 	}
 	if s.lease.timedOut.Load() {

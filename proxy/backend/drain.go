@@ -101,7 +101,7 @@ func (d *download) stopDrain() {
 	d.drain.buffer.Close()
 	if d.copyTo == nil {
 		d.abandoned.Store(true)
-		d.sender.lease.interruptFromNowOn()
+		d.sender.lease.watchdog.Expire()
 	}
 	d.drain.running.Wait()
 }

@@ -2,8 +2,8 @@ package backend
 
 import (
 	"context"
+	"net/http"
 	"sync/atomic"
-	"time"
 
 	"sluice/proxy/backend/http1"
 	"sluice/proxy/wire"
@@ -18,6 +18,7 @@ type lease struct {
 
 	watchdog wire.Watchdog
 	timedOut atomic.Bool
+	client   *wire.Client // nil unless its eviction ends the waits
 }
 
 // interrupt ends a wait for the backend that has taken too long.
@@ -30,8 +31,24 @@ func (l *lease) interrupt() {
 	}
 }
 
-// interruptFromNowOn ends the present wait for the backend, and any later one. Any goroutine may call it.
-func (l *lease) interruptFromNowOn() { l.watchdog.Shorten(time.Nanosecond) }
+// allowEviction lets the connection budget end the waits, which outlast a client that hangs up. It is
+// for a request without a slot. A cap bounds the others, and must count them while the backend works.
+func (l *lease) allowEviction(r *http.Request) {
+	if l.client == nil {
+		if l.client = wire.ClientOf(r); l.client != nil {
+			l.client.AddWait(&l.watchdog)
+		}
+	}
+}
+
+func (l *lease) evicted() bool { return l.client != nil && l.client.Evicted() }
+
+// end is release for a request that is over.
+func (l *lease) end() {
+	if l.release(); l.client != nil {
+		l.client.RemoveWait(&l.watchdog)
+	}
+}
 
 // socket is nil for HTTP/2, whose socket also carries other requests.
 func (l *lease) socket() *wire.Conn {

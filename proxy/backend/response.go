@@ -32,6 +32,7 @@ func (res *Response) Relay() {
 	s := &res.sender
 	if res.endless {
 		s.slot.release()
+		s.lease.allowEviction(s.request.in)
 	}
 	s.request.abort.startRelaying()
 	res.writer.request, res.writer.download, res.writer.abort = s.request.in, &res.download, &s.request.abort
@@ -100,7 +101,7 @@ func (res *Response) Close() {
 	res.closed = true
 	_ = res.sender.request.abort.finish()
 	res.sender.request.end()
-	res.sender.lease.release() // first, so that the slot's next holder finds the connection
+	res.sender.lease.end() // first, so that the slot's next holder finds the connection
 	res.sender.slot.release()
 	res.download.end()
 	if res.download.broken {

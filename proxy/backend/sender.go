@@ -51,6 +51,9 @@ func (s *sender) RoundTrip(out *http.Request) (*http.Response, error) {
 	if asked := out.Header["Upgrade"]; asked != nil {
 		s.upgrade = asked[0]
 	}
+	if s.settings.MaxInFlight == 0 {
+		s.lease.allowEviction(s.request.in)
+	}
 	res, err := s.tryURLs(out)
 	if s.err = s.endWait(err); s.err == nil {
 		s.response, s.body = res, res.Body
@@ -113,9 +116,11 @@ func (s *sender) endWait(err error) error {
 	switch {
 	case uploadErr != nil:
 		return uploadErr
+	case s.lease.timedOut.Load() && s.lease.evicted():
+		return errClientLeft
 	case s.lease.timedOut.Load():
 		return errTimeout
-	case errors.Is(err, context.Canceled) && s.request.in.Context().Err() != nil:
+	case errors.Is(err, context.Canceled) && (s.request.in.Context().Err() != nil || wire.Lifetime(s.request.in).Err() != nil):
 		return errClientLeft
 	}
 	return err
@@ -146,7 +151,7 @@ func (s *sender) tryURL(out *http.Request, e *endpoint, signedIn *signIn) (*http
 		}
 	}
 	var err error
-	if l.conn, err = e.openHTTP1(context.Background()); err != nil {
+	if l.conn, err = e.openHTTP1(wire.Lifetime(s.request.in)); err != nil {
 		return nil, err
 	}
 	return s.sendHTTP1(out, e)

@@ -76,6 +76,7 @@ func (c *conn) Quiet() time.Duration { return c.wire.Quiet() }
 // response for the whole.
 func (c *conn) Evict(busy bool) {
 	if busy {
+		c.client.Evict()
 		c.wire.Abort()
 	}
 	_ = c.Close()

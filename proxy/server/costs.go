@@ -10,10 +10,10 @@ import (
 // it is inside net/http, where it cannot be counted, so the figures come from
 // measurement. TestEstimatesCoverRealMemory fails when they fall far short.
 const (
-	connectionCost = 16 << 10 // buffers and a goroutine
-	tlsCost        = 32 << 10 // more, for TLS's buffers and keys
+	connectionCost = 24 << 10 // buffers and a goroutine
+	tlsCost        = 24 << 10 // more, for TLS's buffers and keys
 	// http2Cost covers more goroutines, the header tables and one unfinished block of headers.
-	http2Cost = 112 << 10
+	http2Cost = 104 << 10
 	// requestCost covers the handler, its backend connection and their buffers.
 	requestCost = 112 << 10
 	// streamCost is what a tunnel or an HTTP/2 stream takes beyond that.

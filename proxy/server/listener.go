@@ -45,7 +45,7 @@ func (l *listener) Accept() (net.Conn, error) {
 
 func (l *listener) newConn(socket net.Conn, cfg *Config) *conn {
 	c := &conn{wire: wire.NewConn(socket), next: l.next, open: &l.server.open}
-	c.Conn, c.client = c.wire, wire.Client{Joiner: wire.NewJoiner(yieldingWriter{c})}
+	c.Conn, c.client.Joiner = c.wire, wire.NewJoiner(yieldingWriter{c})
 	c.client.Lifetime, c.end = context.WithCancel(context.Background())
 	peer := cfg.clientAt(socket.RemoteAddr())
 	if cfg.ProxyProtocol && peer.Trusted {

@@ -23,7 +23,7 @@ func WriteJoined(w http.ResponseWriter, r *http.Request, p []byte) (int, error) 
 	if len(p) <= minJoined || len(p) > maxJoined || r.ProtoMajor != 1 {
 		return w.Write(p)
 	}
-	client := clientOf(r)
+	client := ClientOf(r)
 	if client == nil || client.Joiner == nil {
 		return w.Write(p)
 	}

@@ -50,6 +50,9 @@ func (w *Watchdog) Shorten(ceiling time.Duration) {
 	w.check()
 }
 
+// Expire interrupts the present operation, and any later one.
+func (w *Watchdog) Expire() { w.Shorten(time.Nanosecond) }
+
 func (w *Watchdog) allowed() time.Duration {
 	if w.ceiling > 0 {
 		return min(w.limit, w.ceiling)

@@ -56,4 +56,3 @@ func SavedForms(t *testing.T, text string) map[string]string {
 		"trailing spaces": strings.ReplaceAll(text, "\n", " \t\n"), "markers": "---\n" + text + "...\n",
 	}
 }
-

@@ -11,7 +11,7 @@ type Connection interface {
 	// Quiet is the time since a byte last moved.
 	Quiet() time.Duration
 	// Evict closes the connection, and must lead to Account.Close. It is told
-	// whether that interrupts a request.
+	// whether that interrupts a request. It may be called for a closed connection.
 	Evict(busy bool)
 }
 

@@ -13,7 +13,7 @@ import (
 const evictionShare = 32
 
 // cleanupTime is how long an eviction counts on the requests of a closed connection to
-// end. Those that take longer are waiting for a backend, and room is made elsewhere.
+// end. Those that take longer hold a slot of a backend, and room is made elsewhere.
 const cleanupTime = 500 * time.Millisecond
 
 // enforce has connections closed if a resource is over its limit, and reports whether
@@ -76,6 +76,7 @@ func (b *Budget) evict(r Resource) eviction {
 			if time.Since(c.closedAt) < cleanupTime {
 				excess -= c.amount
 			}
+			c.conn.Evict(true) // its client may have closed it, which ends no request
 			continue
 		}
 		excess -= c.amount
