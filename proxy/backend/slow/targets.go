@@ -30,7 +30,8 @@ const (
 // and an entry replaces any other in its place. The zero value is ready, and safe for concurrent use.
 type Targets struct {
 	// smallPaths holds the hashes of paths that have had a small response. A mark covers
-	// every query of its path, unless the path is one of these, as index.php would be.
+	// every query of its path, unless the path is one of these, as index.php or /graphql would be.
+	// Then it covers only its own query, if it has one.
 	smallPaths [1024]atomic.Uint64
 
 	marked atomic.Bool // false spares most requests the lock
@@ -47,8 +48,7 @@ type mark struct {
 
 var seed = maphash.MakeSeed()
 
-// hashOfTarget differs from hashOfPath even for a target without a query.
-func hashOfTarget(target string) uint64 { return maphash.String(seed, target) + 1 }
+func hashOfTarget(target string) uint64 { return maphash.String(seed, target) }
 
 func hashOfPath(target string) uint64 {
 	path, _, _ := strings.Cut(target, "?")
@@ -95,7 +95,10 @@ func (t *Targets) SizeOf(target string) Size {
 		t.marked.Store(false)
 		return Usual
 	}
-	size := t.sizeAt(hashOfTarget(target), now)
+	size := Usual
+	if exact := hashOfTarget(target); exact != path {
+		size = t.sizeAt(exact, now)
+	}
 	if t.smallPath(path).Load() != path {
 		size = max(size, t.sizeAt(path, now))
 	}

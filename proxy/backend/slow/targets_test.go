@@ -10,6 +10,7 @@ import (
 func TestMarkCoversItsPathUnlessThatAlsoServesPages(t *testing.T) {
 	for marked, want := range map[string]map[string]Size{
 		"/video.mp4":            {"/video.mp4": Unfit, "/video.mp4?r=7": Unfit, "/other.mp4": Usual, "/": Usual},
+		"/index.php":            {"/index.php": Usual, "/index.php?title=About": Usual},
 		"/index.php?download=1": {"/index.php?download=1": Unfit, "/index.php?title=About": Usual, "/index.php": Usual},
 	} {
 		synctest.Test(t, func(t *testing.T) {
