@@ -10,14 +10,18 @@ import (
 // bufferedInput is what has been read from a socket and may still sit in the
 // buffers of TLS or HTTP/2: half a handshake, or bodies that no handler has read.
 type bufferedInput struct {
-	bytes   atomic.Int64
-	charged atomic.Int64 // the cost that the account has for them
-	bodies  atomic.Int32 // running HTTP/2 requests that have a body
+	bytes       atomic.Int64
+	charged     atomic.Int64 // the cost that the account has for them
+	bodies      atomic.Int32 // running HTTP/2 requests that have a body
+	inHandshake bool
 }
 
 // charge brings the account up to date.
 func (b *bufferedInput) charge(account *budget.Account) {
 	cost := min(max(b.bytes.Load(), 0)*bufferedByteCost, maxBufferedCost)
+	if b.inHandshake && b.bytes.Load() > longHandshake {
+		cost = longHandshakeCost
+	}
 	if b.charged.Load() != cost {
 		account.Add(memory(cost - b.charged.Swap(cost)))
 	}

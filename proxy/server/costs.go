@@ -19,11 +19,16 @@ const (
 	// streamCost is what a tunnel or an HTTP/2 stream takes beyond that.
 	streamCost = 80 << 10
 	// unsentCost is an HTTP/2 response that waits for flow control after its handler has returned.
-	unsentCost = 32 << 10
+	unsentCost = 48 << 10
 
 	headerFieldCost = 256     // a map entry in the request, and one in the copy for the backend
 	headerByteCost  = 3       // the text, and the buffers that grew to hold it
 	maxHeaderCost   = 3 << 20 // maxHeaderBytes of the shortest fields
+
+	// A TLS handshake that is longer than browsers send is charged at once for the most that it
+	// can take, so that a flood of them is closed before TLS has buffered them all.
+	longHandshake     = 8 << 10
+	longHandshakeCost = 256 << 10
 
 	// A byte that TLS or HTTP/2 has buffered costs bufferedByteCost, since buffers grow
 	// by doubling. Neither keeps more than maxBufferedCost, however much it reads.

@@ -45,7 +45,9 @@ func (h *handshaker) handshake(c *conn) net.Conn {
 	ctx, cancel := context.WithTimeout(h.open, headerTimeout)
 	defer cancel()
 	secured := tls.Server(c, h.config)
-	if secured.HandshakeContext(ctx) != nil {
+	c.buffered.inHandshake = true
+	err := secured.HandshakeContext(ctx)
+	if c.buffered.inHandshake = false; err != nil {
 		return secured
 	}
 	// TLS keeps the buffer that the handshake's messages grew.
