@@ -52,19 +52,12 @@ func FieldName(raw string) string {
 // Respelled reports whether a header's name has punctuation other than dashes.
 func Respelled(name string) bool {
 	for i := range len(name) {
-		if !inUsualName[name[i]] {
+		if name[i] != '-' && !Alphanumeric(name[i]) {
 			return true
 		}
 	}
 	return false
 }
-
-var inUsualName = func() (table [256]bool) {
-	for c := range table {
-		table[c] = c == '-' || Alphanumeric(byte(c))
-	}
-	return table
-}()
 
 // HeaderHasPrefix compares header names as CGI and its heirs do, to which all
 // punctuation is an underscore.
