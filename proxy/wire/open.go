@@ -12,7 +12,5 @@ func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 
 // Listen binds a TCP address, whose sockets are for NewConn.
 func Listen(address string) (net.Listener, error) {
-	config := net.ListenConfig{KeepAlive: -1}
-	config.SetMultipathTCP(false) // it makes each plain connection dearer to accept
-	return config.Listen(context.Background(), "tcp", address)
+	return (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
 }
