@@ -63,6 +63,9 @@ func (d *download) begin(s *sender, header http.Header, endless bool) io.ReadClo
 	return d
 }
 
+// endIsKnown reports whether the body has a stated length or came whole.
+func (d *download) endIsKnown() bool { return d.size >= 0 || d.cameWhole }
+
 // hasArrived reports whether the rest of the body can be read without a wait.
 func (d *download) hasArrived() bool {
 	conn := d.sender.lease.conn

@@ -2,7 +2,6 @@ package backend
 
 import (
 	"io"
-	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -63,10 +62,11 @@ func (d *download) runDrain() {
 
 	piece := copybuf.Get(0)
 	defer copybuf.Put(piece)
-	for toDisk := d.usage.BodySize + spool.DefaultBounds.Body.Memory; ; {
+	onDiskFrom, marked := d.usage.BodySize+spool.DefaultBounds.Body.Memory, false
+	for {
 		n, err := d.readBackend(piece)
-		if d.usage.BodySize > toDisk && s.pool.load().Waiting > 0 {
-			toDisk = math.MaxInt64
+		if !marked && d.usage.BodySize > onDiskFrom && s.pool.load().Waiting > 0 {
+			marked = true
 			s.pool.targets.Mark(s.request.Target, slow.Large)
 		}
 		transfer.StartWait()

@@ -9,7 +9,7 @@ import (
 func dropHopByHop(h http.Header) {
 	for _, line := range h["Connection"] {
 		for name := range strings.SplitSeq(line, ",") {
-			if name = strings.TrimSpace(name); !strings.EqualFold(name, "Keep-Alive") {
+			if name = strings.TrimSpace(name); !strings.EqualFold(name, "Keep-Alive") { // the usual one, which goes below at less cost
 				h.Del(name)
 			}
 		}

@@ -56,8 +56,7 @@ func (res *Response) Relay() {
 // It has no trailers, and relayWriter flushes it, so httputil would only copy it.
 func (res *Response) relayBody() {
 	d, from := &res.download, res.sender.response
-	res.writer.flushes = d.size >= 0 || d.cameWhole
-	if !res.writer.flushes || res.endless || from.ProtoMajor != 1 {
+	if !d.endIsKnown() || res.endless || from.ProtoMajor != 1 {
 		res.secondPass(emptyRequest)
 		return
 	}

@@ -15,7 +15,6 @@ type relayWriter struct {
 	request  *http.Request
 	download *download
 	abort    *abortState
-	flushes  bool // false if httputil does, which is for a body of unknown length
 	failed   bool // a write to the client did
 	begun    bool // a piece has been written
 	hijacked bool
@@ -29,7 +28,7 @@ func (w *relayWriter) Write(p []byte) (n int, err error) {
 	} else {
 		n, err = wire.WriteJoined(w.ResponseWriter, w.request, p)
 	}
-	if err == nil && w.flushes {
+	if err == nil && w.download.endIsKnown() { // httputil flushes the others
 		err = w.FlushError()
 	}
 	w.begun, w.failed = true, err != nil

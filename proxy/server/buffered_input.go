@@ -13,7 +13,7 @@ type bufferedInput struct {
 	bytes       atomic.Int64
 	charged     atomic.Int64 // the cost that the account has for them
 	bodies      atomic.Int32 // running HTTP/2 requests that have a body
-	inHandshake bool
+	inHandshake bool         // TLS is shaking hands; only that goroutine reads the connection meanwhile
 }
 
 // charge brings the account up to date.

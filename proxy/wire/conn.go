@@ -60,8 +60,8 @@ func (c *Conn) Age() time.Duration { return time.Since(c.opened) }
 
 func (c *Conn) age() int64 { return int64(c.Age()) }
 
-// Socket returns nil if the connection cannot tell that nothing has arrived, as on Windows.
-func (c *Conn) Socket() *nonblock.Socket {
+// Nonblocking returns the socket that can tell whether anything has arrived. It is nil if there is none, as on Windows.
+func (c *Conn) Nonblocking() *nonblock.Socket {
 	socket, _ := c.stream.(*nonblock.Socket)
 	return socket
 }

@@ -14,7 +14,7 @@ var ErrStale = errors.New("the idle connection is no longer usable")
 // expectSilence starts the time between two requests, and reports false if it is already broken.
 // A socket that cannot say whether it is empty needs a goroutine that reads from it.
 func (c *Conn) expectSilence() bool {
-	if c.socket.Socket() != nil {
+	if c.socket.Nonblocking() != nil {
 		return true
 	}
 	if !c.nothingHeld() { // the next request may come before the goroutine runs
@@ -36,7 +36,7 @@ func (c *Conn) nothingHeld() bool {
 
 // silent reports whether nothing has arrived on an idle connection.
 func (c *Conn) silent() bool {
-	if socket := c.socket.Socket(); socket != nil {
+	if socket := c.socket.Nonblocking(); socket != nil {
 		return socket.Empty()
 	}
 	return len(c.peeked) == 0
@@ -46,7 +46,7 @@ func (c *Conn) silent() bool {
 // A read that is about to block proves that nothing is left in TLS or in the socket. Sending
 // from within that read makes the proof cost no system call of its own.
 func (c *Conn) sendIfSilent(send func() error) error {
-	socket := c.socket.Socket()
+	socket := c.socket.Nonblocking()
 	switch {
 	case !c.reused:
 		if err := send(); err != nil {
